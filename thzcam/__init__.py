@@ -1,0 +1,5 @@
+"""The software of a terahertz single-pixel camera. `__init__.pyi` lists the public names."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,43 @@
+"""The errors that a user can cause. Each message names the cause and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral
+
+
+class Error(Exception):
+    """Base of every error that a user can cause."""
+
+
+class InputError(Error, ValueError):
+    """A value, array or file that cannot be used as given."""
+
+
+class StorageError(Error):
+    """A file could not be read or written."""
+
+
+class DeviceError(Error):
+    """An instrument is missing, silent, or refused a command."""
+
+
+class AcquisitionError(Error):
+    """A run ended early. Its readings so far are saved, and it can be resumed."""
+
+
+def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a misspelt key or choice, which suggests the nearest one."""
+    known = sorted(known)
+    nearest = get_close_matches(str(name).lower(), known, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {what} {name!r}.{hint} Choose from: {', '.join(known) or 'none'}.")
+
+
+def require_choice(what: str, name: object, known: Iterable[str]) -> None:
+    if name not in (known := tuple(known)):
+        raise unknown_name(what, name, known)
+
+
+def require_whole(what: str, value: object, at_least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:
+        raise InputError(f"{what} must be a whole number, {at_least} or more, not {value!r}.")

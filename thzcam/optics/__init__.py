@@ -1,0 +1,1 @@
+"""Diffraction, the model of the bench, and the mask families."""

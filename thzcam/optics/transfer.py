@@ -1,0 +1,169 @@
+"""The way of the beam from the mask through the scene to the detector.
+
+A coherent detector's field is linear in both the scene and the mask:
+`masks @ weights + constant`, with the pair from `Transfer.to_mask_plane(scene)`.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from thzcam.optics.diffraction import Field, diffusion, propagator
+
+if TYPE_CHECKING:
+    from thzcam.optics.model import Optics
+
+
+class Transfer:
+    """The kernels and weights of one bench, on its own grid or one `refinement` times finer.
+
+    Masks and scenes are (..., rows, cols) on that grid, and their precision is kept. With no
+    holder the planes are twice as wide: the wafer's lit border leaks, and the beam passes round
+    the sample.
+    """
+
+    def __init__(self, optics: "Optics", refinement: int = 1) -> None:
+        self.optics, self.pixel_mm = optics, optics.pixel_mm / refinement
+        rows, cols = self.shape = (optics.shape[0] * refinement, optics.shape[1] * refinement)
+        top, left = (s // 2 * refinement if optics.holder == "none" else 0 for s in optics.shape)
+        self.plane = (rows + 2 * top, cols + 2 * left)
+        self.window = (..., slice(top, top + rows), slice(left, left + cols))
+        self._down_mm = self.pixel_mm * (
+            np.arange(self.plane[0])[:, None] - (self.plane[0] - 1) / 2
+        )
+        self._across_mm = self.pixel_mm * (np.arange(self.plane[1]) - (self.plane[1] - 1) / 2)
+        self._blur = (
+            diffusion(self.plane, self.pixel_mm, optics.blur_mm) if optics.blur_mm else None
+        )
+
+    @cached_property
+    def beam(self) -> Field:
+        """The field that falls on the wafer."""
+        optics, k = self.optics, 2 * np.pi / self.optics.wavelength_mm
+        down, across = (
+            np.exp(
+                -(((r - centre) / optics.beam_waist_mm) ** 2)
+                + 1j * k * (np.sin(np.radians(tilt)) * r + r**2 / (2 * optics.beam_radius_mm))
+            )
+            for r, centre, tilt in zip(
+                (self._down_mm, self._across_mm),
+                optics.beam_centre_mm,
+                optics.beam_tilt_deg,
+                strict=True,
+            )
+        )
+        return np.asarray(down * across)
+
+    @cached_property
+    def pickup(self) -> Field:
+        """What the detector collects of a unit field at each point behind the scene."""
+        optics = self.optics
+        mode = np.exp(-(self._down_mm**2 + self._across_mm**2) / optics.detector_mode_mm**2)
+        if optics.detection == "bucket" or optics.detector_mm == np.inf:
+            return np.asarray(mode + 0j)
+        geometry = (self.pixel_mm, optics.wavelength_mm, optics.detector_mm, optics.propagation)
+        return np.asarray(mode * _aperture_field(self.shape, self.plane, *geometry))
+
+    def embed(self, image: Field, outside: float = 0.0) -> Field:
+        """Put a mask or a scene into the whole plane."""
+        if self.plane == self.shape:
+            return image
+        plane = np.full((*image.shape[:-2], *self.plane), outside, image.dtype)
+        plane[self.window] = image
+        return plane
+
+    def propagate(self, field: Field) -> Field:
+        """Carry a field on the whole plane over the stand-off, in either direction."""
+        optics = self.optics
+        if optics.standoff_mm == 0:
+            return field
+        geometry = (self.pixel_mm, optics.wavelength_mm, optics.standoff_mm, optics.propagation)
+        return propagator(self.plane, *geometry)(field)
+
+    def illumination(self, masks: Field, leak_weight: Field | float = 1.0) -> Field:
+        """The field that each mask throws on the scene's whole plane.
+
+        For a weighted sum of masks, `leak_weight` is the sum of the weights.
+        """
+        leak, opening = self.optics.leak, self.embed(masks)
+        if self._blur:
+            opening = self._blur(opening)
+        if leak:
+            opening = (1 - leak) * opening + leak * leak_weight
+        return self.propagate(_times(opening, self.beam))
+
+    def to_mask_plane(self, scene: Field, outside: float = 0.0) -> tuple[Field, Field]:
+        """The field at the detector per open mask pixel, and the field that leaks regardless."""
+        return self.through_wafer(self.propagate(_times(self.embed(scene, outside), self.pickup)))
+
+    def through_wafer(self, sensitivity: Field) -> tuple[Field, Field]:
+        """The same, from the detector's sensitivity to the field just behind the wafer."""
+        leak, weights = self.optics.leak, _times(sensitivity, self.beam)
+        constant = leak * weights.sum((-2, -1))
+        if self._blur:
+            weights = self._blur(weights)
+        return (1 - leak) * weights[self.window], constant
+
+    def to_scene_plane(self, masks: Field, leak_weight: Field | float = 1.0) -> Field:
+        """The field at the detector per unit of each scene pixel: `to_mask_plane` transposed."""
+        return _times(self.illumination(masks, leak_weight), self.pickup)[self.window]
+
+    def bucket_weights(self, masks: Field) -> Field:
+        """The power that a bucket detector collects from each point of the whole plane."""
+        if (masks < 0).any():
+            return np.asarray(
+                self.bucket_weights(masks.clip(min=0)) - self.bucket_weights((-masks).clip(min=0))
+            )
+        return np.asarray(abs(_times(self.illumination(masks), self.pickup)) ** 2)
+
+    def intensities(self, masks: Field, scene: Field) -> Field:
+        """The intensity at the detector for each of `masks`, before gain and offset."""
+        if self.optics.detection == "bucket":
+            plane = self.embed(scene, outside=1.0)
+            return np.concatenate(
+                [np.tensordot(self.bucket_weights(part), plane, 2) for part in in_parts(masks)]
+            )
+        return np.asarray(abs(field_at_detector(masks, *self.to_mask_plane(scene, 1.0))) ** 2)
+
+    def unlit_intensity(self, scene: Field) -> float:
+        """The intensity at the detector with the projector off, when the whole wafer transmits."""
+        collected, plane = self.propagate(self.beam) * self.pickup, self.embed(scene, outside=1.0)
+        if self.optics.detection == "bucket":
+            return float((abs(collected) ** 2 * plane).sum())
+        return float(abs((collected * plane).sum()) ** 2)
+
+
+def field_at_detector(masks: Field, weights: Field, constant: Field) -> Field:
+    """Sum one scene's `weights` under each of `masks`."""
+    pairs = np.stack([weights.real.ravel(), weights.imag.ravel()], axis=1)
+    sums = [part.reshape(len(part), len(pairs)) @ pairs for part in in_parts(masks, pairs.dtype)]
+    return np.asarray(np.concatenate(sums) @ [1, 1j] + constant)
+
+
+def in_parts(masks: Field, dtype: DTypeLike = np.float64) -> Iterator[Field]:
+    """The masks as floats, in parts that fit a processor's cache."""
+    size = max(1, 2**17 // (masks.shape[1] * masks.shape[2]))
+    for start in range(0, max(len(masks), 1), size):
+        yield masks[start : start + size].astype(dtype)
+
+
+def _times(field: Field, factor: Field) -> Field:
+    single = field.dtype in (np.float32, np.complex64)
+    return np.asarray(field * (factor.astype(np.complex64) if single else factor))
+
+
+@lru_cache(maxsize=8)
+def _aperture_field(
+    aperture: tuple[int, int],
+    plane: tuple[int, int],
+    pixel_mm: float,
+    wavelength_mm: float,
+    distance_mm: float,
+    model: str,
+) -> Field:
+    margins = [((whole - side) // 2,) * 2 for side, whole in zip(aperture, plane, strict=True)]
+    opening = np.pad(np.ones(aperture), margins)
+    return propagator(plane, pixel_mm, wavelength_mm, distance_mm, model)(opening)

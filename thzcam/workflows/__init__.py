@@ -1,0 +1,1 @@
+"""What needs both the instruments and the solvers."""
