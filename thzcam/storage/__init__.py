@@ -1,0 +1,1 @@
+"""Runs and calibrations, their files, and the import of others' data."""

@@ -1,0 +1,72 @@
+"""Reading and writing whole files, without ever losing one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from pathlib import Path
+from uuid import uuid4
+
+from thzcam.errors import StorageError
+
+StrPath = str | os.PathLike[str]
+
+
+def check_new(path: StrPath, overwrite: bool = False) -> Path:
+    """Refuse, before any work is done, a place where `new_file` could not write."""
+    path = Path(path)
+    with reporting(f"write {path}"):
+        if path.is_dir() or (os.path.lexists(path) and not overwrite):
+            raise StorageError(f"{path} exists already and was left as it is. Choose another name.")
+        if not path.parent.is_dir():
+            raise StorageError(f"Cannot write {path}: there is no folder {path.parent}.")
+    return path
+
+
+@contextmanager
+def new_file(path: StrPath, overwrite: bool = False) -> Iterator[BytesIO]:
+    """Collect a file in memory. It then appears at `path` whole, or not at all."""
+    path, content = check_new(path, overwrite), BytesIO()
+    yield content
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    with reporting(f"write {path}"):
+        try:
+            with partial.open("xb") as file:
+                file.write(content.getbuffer())
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(check_new(path, overwrite))
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def free_name(path: StrPath) -> Path:
+    """`path`, or the first of `name-2`, `name-3`, ... that is not taken."""
+    candidate = path = Path(path)
+    number = 1
+    while candidate.exists():
+        candidate = path.with_stem(f"{path.stem}-{(number := number + 1)}")
+    return candidate
+
+
+def read_text(path: StrPath, max_bytes: int) -> str:
+    """The text of a file in whichever encoding its editor chose."""
+    from charset_normalizer import from_path
+
+    with reporting(f"read {path}"):
+        if (size := Path(path).stat().st_size) > max_bytes:
+            raise StorageError(f"{path} has {size:,} bytes, beyond the limit of {max_bytes:,}.")
+        text = from_path(Path(path)).best()
+    if text is None:
+        raise StorageError(f"{path} is not a text file.")
+    return str(text)
+
+
+@contextmanager
+def reporting(action: str) -> Iterator[None]:
+    """Turn the system's refusal into an error that says what was being done."""
+    try:
+        yield
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else str(error)
+        raise StorageError(f"Cannot {action}: {reason}.") from error

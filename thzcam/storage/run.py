@@ -1,0 +1,183 @@
+"""`Run`: the masks, the raw readings, and what is known about how they were taken."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum, IntFlag
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from thzcam.errors import InputError
+from thzcam.optics.model import Optics
+
+
+class Flag(IntFlag):
+    """The bits of a reading's status. Any bit beside TAKEN keeps the reading out of the image."""
+
+    NONE = 0
+    TAKEN = 1
+    OVERLOAD = 2
+    UNLOCKED = 4  # The lock-in lost its reference.
+    SUSPECT = 8  # The driver has some other reason for doubt.
+
+
+class Role(IntEnum):
+    CODING = 0
+    OPEN_REFERENCE = 1
+    CLOSED_REFERENCE = 2
+
+
+class Ending(IntEnum):
+    NOT_YET = 0  # Still running, killed, or ended by an error.
+    FINISHED = 1
+    STOPPED = 2  # By the user.
+    GOOD_ENOUGH = 3
+
+
+# What a run holds for each mask beside the mask: its type, and its value until it is known.
+COLUMNS: dict[str, tuple[type, float]] = {
+    "status": (np.uint8, 0),
+    "intensities": (np.float64, np.nan),
+    "quadratures": (np.float64, np.nan),
+    "times_s": (np.float64, np.nan),
+    "stage_mm": (np.float64, np.nan),
+    "roles": (np.uint8, Role.CODING),
+    "segments": (np.uint16, 0),
+    "batches": (np.int32, 0),
+}
+
+
+@dataclass(frozen=True)
+class MaskPlan:
+    """What was asked for, which is enough to choose the remaining masks after a resume."""
+
+    family: str
+    count: int  # Of coding masks.
+    seed: int = 0
+    until_uncertainty: float | None = None
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """What is known about a run before its first reading."""
+
+    sample: str = ""
+    notes: str = ""
+    uuid: str = field(default_factory=lambda: str(uuid4()))
+    start_time: str = field(default_factory=lambda: datetime.now().astimezone().isoformat())
+    series: str = ""  # A UUID that the runs of one scan or one live series share.
+    series_index: int = 0
+    units: str = ""  # Of the readings.
+    plan: MaskPlan | None = None  # None for imported data.
+    bench_text: str = ""
+    bench_folder: str = ""  # To which the paths in the bench file are relative.
+    calibration_uuid: str = ""
+    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # For each device.
+
+
+class Run:
+    """Masks (count, rows, cols) and one raw reading for each, NaN where it is not yet taken.
+
+    The other `COLUMNS` may be given by name. All arrays are read-only.
+    """
+
+    intensities: NDArray[np.float64]  # A lock-in's X.
+    quadratures: NDArray[np.float64]  # A lock-in's Y.
+    status: NDArray[np.uint8]  # Bits of `Flag`.
+    times_s: NDArray[np.float64]  # Since `info.start_time`.
+    stage_mm: NDArray[np.float64]
+    roles: NDArray[np.uint8]
+    segments: NDArray[np.uint16]  # How often the run had been resumed before this reading.
+    batches: NDArray[np.int32]  # In which batch of its source the mask came.
+
+    def __init__(
+        self,
+        masks: ArrayLike,
+        intensities: ArrayLike,
+        optics: Optics,
+        *,
+        info: RunInfo | None = None,
+        ending: Ending = Ending.FINISHED,
+        path: Path | None = None,
+        **columns: ArrayLike,
+    ) -> None:
+        if not isinstance(optics, Optics):
+            raise InputError(f"optics must be a thzcam.Optics, not {type(optics).__name__}.")
+        self.optics, self.info, self.ending, self.path = optics, info or RunInfo(), ending, path
+        self.masks = optics.checked_masks(masks).view()
+        self.masks.flags.writeable = False
+        count = len(self.masks)
+        columns = {"intensities": intensities, "status": np.full(count, Flag.TAKEN)} | columns
+        if "roles" not in columns:
+            columns["roles"] = _roles_of(self.masks)
+        for name, (dtype, blank) in COLUMNS.items():
+            values = np.asarray(columns.pop(name, np.full(count, blank)))
+            setattr(self, name, _column(name, values, dtype, count))
+        if columns:
+            raise TypeError(f"A run has no column {', '.join(columns)}.")
+
+    def __len__(self) -> int:
+        return len(self.masks)
+
+    def __getitem__(self, selection: slice | NDArray[Any]) -> Self:
+        """The run with only the selected masks, such as `run[:200]`."""
+        part = copy(self)
+        for name in ("masks", *COLUMNS):
+            setattr(part, name, getattr(self, name)[selection])
+        return part
+
+    def __repr__(self) -> str:
+        rows, cols = self.optics.shape
+        return f"<Run of {rows} x {cols} pixels, {self.taken.sum()} of {len(self)} readings taken>"
+
+    def with_optics(self, optics: Optics) -> Self:
+        """The same readings under another model of the bench."""
+        optics.checked_masks(self.masks)
+        changed = copy(self)
+        changed.optics = optics
+        return changed
+
+    @property
+    def complete(self) -> bool:
+        return self.ending in (Ending.FINISHED, Ending.GOOD_ENOUGH)
+
+    @property
+    def taken(self) -> NDArray[np.bool_]:
+        return np.asarray(self.status != 0)
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """Taken, finite and not flagged."""
+        return np.asarray((self.status == Flag.TAKEN) & np.isfinite(self.intensities))
+
+    @property
+    def position_mm(self) -> float | None:
+        """Where the stage stood, or None if there was none."""
+        known = self.stage_mm[np.isfinite(self.stage_mm)]
+        return float(known[0]) if len(known) else None
+
+
+def _column(name: str, values: NDArray[Any], dtype: type, count: int) -> NDArray[Any]:
+    what = "readings" if name == "intensities" else f"values of {name}"
+    if values.dtype.kind not in "biuf" or values.ndim != 1:
+        raise InputError(
+            f"The {what} must be one real number for each mask, not {values.dtype} of shape "
+            f"{values.shape}."
+        )
+    if len(values) != count:
+        raise InputError(f"There are {count} masks but {len(values)} {what}: one each is needed.")
+    column: NDArray[Any] = values.astype(dtype)
+    column.flags.writeable = False
+    return column
+
+
+def _roles_of(masks: NDArray[np.int8]) -> NDArray[np.uint8]:
+    """A mask that is all open or all closed is a reference."""
+    lowest, highest = masks.min(axis=(1, 2)), masks.max(axis=(1, 2))
+    is_open, is_closed = lowest == 1, (lowest == 0) & (highest == 0)
+    return np.asarray(is_open * Role.OPEN_REFERENCE + is_closed * Role.CLOSED_REFERENCE, np.uint8)

@@ -1,0 +1,109 @@
+"""The layout of the run file. docs/run-file.md describes every path."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.optics.limits import check_size
+from thzcam.optics.model import Optics
+from thzcam.storage.files import StrPath
+from thzcam.storage.nexus import create_entry, create_group, open_entry, read_value, write_table
+from thzcam.storage.run import COLUMNS, Ending, Flag, MaskPlan, Role, Run, RunInfo
+
+FORMAT_VERSION = 1
+NOT_CHOSEN = -1  # The batch of a place whose mask is still to be chosen.
+
+# Below /entry. A reader goes in this order, which is the reverse of the writer's.
+PATHS = {
+    "ending": "ending",
+    "status": "data/status",
+    "batches": "data/batch",
+    "roles": "data/role",
+    "intensities": "data/intensity",
+    "quadratures": "data/quadrature",
+    "times_s": "data/time",
+    "stage_mm": "data/stage_position",
+    "segments": "data/segment",
+    "masks": "data/masks",
+}
+_INFO_PATHS = {
+    "uuid": "entry_identifier",
+    "start_time": "start_time",
+    "sample": "sample/name",
+    "notes": "sample/description",
+    "series": "series/identifier",
+    "series_index": "series/index",
+    "bench_text": "bench/text",
+    "bench_folder": "bench/folder",
+    "calibration_uuid": "calibration_identifier",
+    "settings": "instrument/settings",
+}
+
+
+def save_run(run: Run, path: StrPath, capacity: int | None = None) -> None:
+    """Write a new run file, with places for `capacity` masks if more are to be chosen later."""
+    spare = (capacity or len(run)) - len(run)
+    with create_entry(path, "run", FORMAT_VERSION) as entry:
+        entry.attrs["default"] = "data"
+        for name in ("sample", "instrument", "data"):
+            create_group(entry, name, f"NX{name}")
+        for name in ("series", "bench"):
+            create_group(entry, name)
+        write_table(entry, {where: getattr(run.info, name) for name, where in _INFO_PATHS.items()})
+        plan = run.info.plan and asdict(run.info.plan)
+        write_table(entry, {"optics": run.optics.settings(), "plan": plan})
+
+        # Contiguous and written out in full: the writer maps these, and they never need more disk.
+        entry[PATHS["ending"]] = np.uint8(run.ending)
+        for name, (_, blank) in (COLUMNS | {"batches": (int, NOT_CHOSEN)}).items():
+            entry[PATHS[name]] = np.pad(getattr(run, name), (0, spare), constant_values=blank)
+        entry[PATHS["masks"]] = (
+            np.pad(run.masks, [(0, spare), (0, 0), (0, 0)]) if spare else run.masks
+        )
+        _describe(entry, run.info.units)
+
+
+def _describe(entry: h5py.Group, reading_units: str) -> None:
+    entry["data"].attrs["signal"] = "intensity"
+    units = {"intensities": reading_units, "quadratures": reading_units}
+    for name, unit in (units | {"times_s": "s", "stage_mm": "mm"}).items():
+        entry[PATHS[name]].attrs["units"] = unit
+    for name, codes in (("status", Flag), ("roles", Role), ("ending", Ending)):
+        attributes = entry[PATHS[name]].attrs
+        attributes["flag_masks" if codes is Flag else "flag_values"] = [int(c) for c in codes]
+        attributes["flag_meanings"] = " ".join(str(code.name).lower() for code in codes)
+
+
+def load(path: StrPath) -> Run:
+    """Read a run file, which may still be being written."""
+    with open_entry(path, "run", FORMAT_VERSION) as entry:
+        optics = Optics.from_settings(read_value(entry["optics"]))
+        check_size(optics.shape, len(entry[PATHS["masks"]]))
+        info = RunInfo(
+            **{name: read_value(entry[where]) for name, where in _INFO_PATHS.items()},
+            units=entry[PATHS["intensities"]].attrs["units"],
+            plan=MaskPlan(**read_value(entry["plan"])) if "plan" in entry else None,
+        )
+        arrays = {name: entry[where][()] for name, where in PATHS.items()}
+    return run_from(arrays, optics, info, Path(path))
+
+
+def run_from(arrays: dict[str, NDArray[Any]], optics: Optics, info: RunInfo, path: Path) -> Run:
+    """The run in a file's arrays, without the places whose masks are not chosen yet."""
+    chosen = int(np.argmax(np.append(arrays["batches"], NOT_CHOSEN) == NOT_CHOSEN))
+    columns = {name: arrays[name][:chosen] for name in COLUMNS}
+    for name in ("intensities", "quadratures"):  # A kill may fall between a value and its status.
+        columns[name] = np.where(columns["status"] != 0, columns[name], np.nan)
+    return Run(
+        arrays["masks"][:chosen],
+        columns.pop("intensities"),
+        optics,
+        info=info,
+        ending=Ending(int(arrays["ending"])),
+        path=path,
+        **columns,
+    )
