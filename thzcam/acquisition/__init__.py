@@ -1,0 +1,1 @@
+"""Device contracts, the bench file, and the camera that ties them together."""

@@ -1,0 +1,265 @@
+"""`Camera`: show a mask, wait for it to settle, read, store."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from thzcam.acquisition import plugins
+from thzcam.acquisition.bench import Bench, Timing, Travel
+from thzcam.acquisition.devices import Detector, Device, Modulator, Reading, Stage
+from thzcam.acquisition.planning import plan_run
+from thzcam.acquisition.positioning import Positioner
+from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.resuming import check_resumable
+from thzcam.acquisition.schedule import Schedule
+from thzcam.acquisition.sources import MaskSource
+from thzcam.acquisition.stopping import Stop, StopRequest
+from thzcam.errors import AcquisitionError, DeviceError, InputError
+from thzcam.optics.masks import Masks
+from thzcam.optics.model import Optics
+from thzcam.storage.files import StrPath, check_new
+from thzcam.storage.run import Ending, Run, RunInfo
+from thzcam.storage.run_writer import RunWriter
+
+OnReading = Callable[[int, Reading], object]
+
+
+class Camera:
+    """A modulator, a detector and perhaps a stage. Closing the camera closes them."""
+
+    def __init__(
+        self,
+        optics: Optics,
+        modulator: Modulator,
+        detector: Detector,
+        stage: Stage | None = None,
+        *,
+        travel: Travel | None = None,
+        timing: Timing | None = None,
+        bench: Bench | None = None,
+    ) -> None:
+        self.modulator, self.detector, self.stage = modulator, detector, stage
+        self.positioner = Positioner(optics, stage, travel)
+        self.timing, self.bench = timing or Timing(), bench
+        self._writer: RunWriter | None = None
+        self._acquiring = Lock()
+
+    @classmethod
+    def open(cls, source: StrPath | Bench) -> Self:
+        """Connect to the devices of a bench file, or of "sim"."""
+        bench = replace(source, shared={}) if isinstance(source, Bench) else Bench.load(source)
+        bench.check_ready_to_acquire()
+        drivers = {
+            name: plugins.find(f"{name}s", table.driver, f"{name} driver")
+            for name, table in bench.devices.items()
+        }
+        with ExitStack() as opened:
+            devices = {
+                name: opened.enter_context(closing(driver.from_bench(bench, name)))
+                for name, driver in drivers.items()
+            }
+            camera = cls(
+                bench.optics, **devices, travel=bench.travel, timing=bench.timing, bench=bench
+            )
+            opened.pop_all()
+        return camera
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with ExitStack() as every_one:
+            for device in self.devices.values():
+                every_one.callback(device.close)
+
+    @property
+    def devices(self) -> dict[str, Device]:
+        present = {"modulator": self.modulator, "detector": self.detector, "stage": self.stage}
+        return {name: device for name, device in present.items() if device is not None}
+
+    @property
+    def optics(self) -> Optics:
+        """The optics at the stage's present position."""
+        return self.positioner.optics_at(self.positioner.position_mm())
+
+    def settle_s(self, settle_ms: float | None = None) -> float:
+        """The wait after each mask: as given, else as in the bench file, else as read back."""
+        timing = self.timing if settle_ms is None else replace(self.timing, settle_ms=settle_ms)
+        if timing.settle_ms is not None:
+            return timing.settle_ms / 1000
+        return self.modulator.latency_s() + self.detector.settling_time_s()
+
+    def duration_s(self, count: int, settle_ms: float | None = None) -> float:
+        """The waiting time of a run of `count` coding masks. The instruments' replies add to it."""
+        averaging_s = (self.timing.averages - 1) * self.detector.correlation_time_s()
+        return total_masks(count) * (self.settle_s(settle_ms) + averaging_s)
+
+    def measurer(
+        self, settle_ms: float | None = None, stop: StopRequest | None = None
+    ) -> Callable[[Masks], Reading | None]:
+        """A function that shows one mask, waits and reads, storing nothing; None if stopped."""
+        show, read, averages = self.modulator.show, self.detector.read, self.timing.averages
+        settle_s, gap_s = self.settle_s(settle_ms), self.detector.correlation_time_s()
+        wait = (StopRequest(None) if stop is None else stop).wait
+
+        def measure(mask: Masks) -> Reading | None:
+            show(mask)
+            readings: list[Reading] = []
+            for _ in range(averages):
+                if wait(gap_s if readings else settle_s):
+                    return None
+                readings.append(read())
+            return readings[0] if averages == 1 else _mean(readings)
+
+        return measure
+
+    def acquire(
+        self,
+        path: StrPath,
+        count: int | None = None,
+        masks: str | ArrayLike = "bernoulli",
+        seed: int = 0,
+        *,
+        until_uncertainty: float | None = None,
+        settle_ms: float | None = None,
+        sample: str = "",
+        notes: str = "",
+        series: str = "",
+        series_index: int = 0,
+        on_reading: OnReading | None = None,
+        stop: Stop = None,
+    ) -> Run:
+        """Measure `count` coding masks (400 by default), of a family or from an array, into `path`.
+
+        `on_reading(index, reading)` is called once each reading is stored. `stop`, an Event or a
+        function, ends the run between two masks. So does Ctrl-C, which is then raised.
+        """
+        check_new(path)
+        with self._exclusively(), StopRequest(stop) as stopping:
+            position_mm = self.positioner.position_mm()
+            optics = self.positioner.optics_at(position_mm)
+            info = RunInfo(
+                sample=sample,
+                notes=notes,
+                series=series,
+                series_index=series_index,
+                units=self.detector.units,
+                settings=self._settings(settle_ms),
+                **self._origin(),
+            )
+            start, source = plan_run(optics, info, masks, count, seed, until_uncertainty)
+            with RunWriter(path, start, total_masks(source.plan.count)) as writer:
+                self._fill(writer, source, position_mm, settle_ms, on_reading, stopping)
+        return writer.snapshot()
+
+    def resume(
+        self,
+        path: StrPath,
+        *,
+        accept_changes: bool = False,
+        move_stage: bool = False,
+        on_reading: OnReading | None = None,
+        stop: Stop = None,
+    ) -> Run:
+        """Go on with a stopped or killed run at its first missing reading.
+
+        Changed settings are refused unless `accept_changes`. So is a stage that stands elsewhere,
+        unless `move_stage` lets it go back.
+        """
+        with self._exclusively(), StopRequest(stop) as stopping, RunWriter(path) as writer:
+            run = writer.snapshot()
+            settle_ms = run.info.settings.get("acquisition", {}).get("settle_ms")
+            check_resumable(run, self.positioner.optics, self._settings(settle_ms), accept_changes)
+            position_mm = self.positioner.return_to(run, move_stage)
+            self._fill(writer, None, position_mm, settle_ms, on_reading, stopping)
+        return writer.snapshot()
+
+    def latest_run(self) -> Run | None:
+        """What is stored of the run in progress, or else of the last one. Any thread may ask."""
+        writer = self._writer
+        return writer and writer.snapshot()
+
+    def _fill(
+        self,
+        writer: RunWriter,
+        source: MaskSource | None,
+        position_mm: float | None,
+        settle_ms: float | None,
+        on_reading: OnReading | None,
+        stop: StopRequest,
+    ) -> None:
+        assert writer.info.plan is not None
+        self._writer, stage_mm = writer, math.nan if position_mm is None else position_mm
+        masks = writer.masks.view()
+        masks.flags.writeable = False
+        writer.mark(Ending.NOT_YET)
+        with closing(Schedule(writer, writer.info.plan, source)) as schedule:
+            with _explaining_failure(writer):
+                measure = self.measurer(settle_ms, stop)
+            while not stop and (writer.taken < writer.chosen or schedule.advance(stop)):
+                with _explaining_failure(writer):
+                    self.modulator.prepare(masks[writer.taken : writer.chosen])
+                for index in range(writer.taken, writer.chosen):
+                    with _explaining_failure(writer):
+                        if stop or (reading := measure(masks[index])) is None:
+                            break
+                    writer.record(*reading, stage_mm)
+                    if on_reading:
+                        on_reading(index, reading)
+        ended = schedule.ending if writer.taken == writer.chosen else None
+        writer.mark(ended or Ending.STOPPED)
+
+    def _settings(self, settle_ms: float | None) -> dict[str, dict[str, Any]]:
+        settings = {
+            name: {"identity": device.identity(), **device.settings()}
+            for name, device in self.devices.items()
+        }
+        timing = {"wait_s": self.settle_s(settle_ms), "averages": self.timing.averages}
+        return settings | {"acquisition": timing | {"settle_ms": settle_ms}}
+
+    def _origin(self) -> dict[str, Any]:
+        if (bench := self.bench) is None:
+            return {}
+        uuid = bench.calibration.uuid if bench.calibration else ""
+        return {
+            "bench_text": bench.text,
+            "bench_folder": str(bench.folder),
+            "calibration_uuid": uuid,
+        }
+
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
+        if not self._acquiring.acquire(blocking=False):
+            raise InputError("This camera is in the middle of a run. Stop that one first.")
+        try:
+            yield
+        finally:
+            self._acquiring.release()
+
+
+def _mean(readings: list[Reading]) -> Reading:
+    values, quadratures, flags = zip(*readings, strict=True)
+    return Reading(float(np.mean(values)), float(np.mean(quadratures)), reduce(or_, flags))
+
+
+@contextmanager
+def _explaining_failure(writer: RunWriter) -> Iterator[None]:
+    try:
+        yield
+    except (DeviceError, OSError) as error:
+        raise AcquisitionError(
+            f"{str(error).rstrip('.')}. That was on mask {writer.taken + 1} of "
+            f"{len(writer.masks)}; {writer.taken} readings are saved. To go on, run: "
+            f'thzcam resume "{writer.path}"'
+        ) from error

@@ -1,0 +1,73 @@
+"""Moves the stage within its limits, and knows the stand-off at each position."""
+
+import math
+
+from thzcam.acquisition.bench import Travel
+from thzcam.acquisition.devices import Stage
+from thzcam.errors import InputError
+from thzcam.optics.model import Optics
+from thzcam.storage.run import Run
+
+_SAME_PLACE_MM = 0.005
+
+
+class Positioner:
+    """A stage, or none. Without `travel` it stays where it is, and `optics` hold there."""
+
+    def __init__(self, optics: Optics, stage: Stage | None, travel: Travel | None) -> None:
+        self.optics, self._stage, self.travel = optics, stage, travel
+
+    def position_mm(self) -> float | None:
+        return None if self._stage is None else self._stage.position_mm()
+
+    def optics_at(self, position_mm: float | None) -> Optics:
+        if position_mm is None or self.travel is None:
+            return self.optics
+        moved_mm = self.travel.direction * (position_mm - self.travel.reference_mm)
+        if (standoff_mm := self.optics.standoff_mm + moved_mm) < 0:
+            raise InputError(
+                f"At the stage position {position_mm:g} mm the stand-off would be {standoff_mm:g} "
+                "mm. Check reference_mm and direction in [stage]."
+            )
+        return self.optics.at_standoff(standoff_mm)
+
+    def position_for(self, standoff_mm: float) -> float:
+        """The position that gives a stand-off, refused if it is beyond the limits."""
+        _, travel = self._movable()
+        moved_mm = standoff_mm - self.optics.standoff_mm
+        position_mm = travel.reference_mm + travel.direction * moved_mm
+        self._check(position_mm)
+        return position_mm
+
+    def move_to(self, position_mm: float) -> None:
+        self._check(position_mm)
+        self._movable()[0].move_to(position_mm)
+
+    def home(self) -> None:
+        self._movable()[0].home()
+
+    def return_to(self, run: Run, may_move: bool) -> float | None:
+        """See that the stage is where `run` was started, and return its position."""
+        now_mm, then_mm = self.position_mm(), run.position_mm
+        if now_mm is None:
+            return None
+        if then_mm is None:
+            then_mm = self.position_for(run.optics.standoff_mm) if self.travel else now_mm
+        if math.isclose(now_mm, then_mm, abs_tol=_SAME_PLACE_MM):
+            return now_mm
+        if not may_move:
+            raise InputError(
+                f"The stage is at {now_mm:.3f} mm, but {run.path} was started at {then_mm:.3f} mm. "
+                "Move it back, or resume with --move-stage (move_stage=True)."
+            )
+        self.move_to(then_mm)
+        return self.position_mm()
+
+    def _check(self, position_mm: float) -> None:
+        self._movable()[1].check(position_mm)
+        self.optics_at(position_mm)  # The sample may not run into the wafer or the detector.
+
+    def _movable(self) -> tuple[Stage, Travel]:
+        if self._stage is None or self.travel is None:
+            raise InputError("This needs a stage with limits: add a [stage] to the bench file.")
+        return self._stage, self.travel

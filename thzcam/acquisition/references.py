@@ -1,0 +1,28 @@
+"""Where the open and closed reference masks go: at the start, after every 100, and at the end."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.optics.masks import Masks
+from thzcam.storage.run import Role
+
+_INTERVAL = 100
+
+
+def total_masks(count: int) -> int:
+    """How many masks a run of `count` coding masks shows."""
+    return count + 2 * (math.ceil(count / _INTERVAL) + 1)
+
+
+def with_references(coding: Masks, before: int, last: bool) -> tuple[Masks, NDArray[np.uint8]]:
+    """A batch and its roles, given how many coding masks came `before` it."""
+    pairs = [*range(-before % _INTERVAL, len(coding), _INTERVAL), *[len(coding)] * last]
+    pair = [Role.OPEN_REFERENCE, Role.CLOSED_REFERENCE]
+    roles = np.insert(
+        np.zeros(len(coding), np.uint8), np.repeat(pairs, 2).astype(int), pair * len(pairs)
+    )
+    masks = np.zeros((len(roles), *coding.shape[1:]), np.int8)
+    masks[roles == Role.CODING], masks[roles == Role.OPEN_REFERENCE] = coding, 1
+    return masks, roles

@@ -1,0 +1,52 @@
+"""Whether a run can go on with the bench as it is now."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thzcam.acquisition.bench import Bench
+from thzcam.errors import InputError
+from thzcam.optics.model import Optics
+from thzcam.storage.run import Run
+
+Settings = Mapping[str, Mapping[str, Any]]
+
+
+def stored_bench(run: Run) -> Bench:
+    """The bench that a run was started on."""
+    if not run.info.bench_text:
+        raise InputError(f"{run.path} holds no bench file. Name one with --bench.")
+    # The run holds its calibration's values, so that file may have gone since.
+    return Bench.parse(run.info.bench_text, Path(run.info.bench_folder), use_calibration=False)
+
+
+def check_unfinished(run: Run) -> None:
+    if run.complete or run.info.plan is None:
+        raise InputError(f"{run.path} is complete: there is nothing to resume.")
+
+
+def check_resumable(run: Run, optics: Optics, settings: Settings, accept_changes: bool) -> None:
+    check_unfinished(run)
+    if run.optics.shape != optics.shape:
+        raise InputError(
+            f"{run.path} has masks of shape {run.optics.shape}, but this bench {optics.shape}."
+        )
+    if not accept_changes and (changes := _changes(run.info.settings, settings)):
+        raise InputError(
+            f"The settings have changed since {run.path} was started: {'; '.join(changes)}. "
+            "Set them back, or resume with --accept-changes (accept_changes=True)."
+        )
+
+
+def _changes(before: Settings, now: Settings) -> list[str]:
+    changes = []
+    for device in sorted({*before, *now}):
+        old, new = before.get(device, {}), now.get(device, {})
+        changes += [
+            f"{device} {key} was {old.get(key)}, is {new.get(key)}"
+            for key in sorted({*old, *new})
+            if not np.array_equal(old.get(key, ""), "" if new.get(key) is None else new[key])
+        ]
+    return changes

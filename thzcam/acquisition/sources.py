@@ -1,0 +1,72 @@
+"""Where a run's coding masks come from."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from thzcam.acquisition import plugins
+from thzcam.optics import masks as families
+from thzcam.optics.masks import Masks
+from thzcam.optics.model import Optics
+from thzcam.storage.run import MaskPlan, Role, Run
+
+
+class MaskSource(ABC):
+    """Gives the coding masks, batch by batch.
+
+    The camera asks for a batch while it measures the one before, so the run that it passes holds
+    all masks chosen so far, but not yet the readings of the last batch. The answer must depend on
+    that run and the plan alone, so that a resumed run goes on as it would have.
+    """
+
+    def __init__(self, optics: Optics, plan: MaskPlan) -> None:
+        self.optics, self.plan = optics, plan
+
+    @abstractmethod
+    def next_batch(self, run: Run) -> Masks | None:
+        """The next masks, or None to stop. The camera drops any beyond the plan's count."""
+
+
+class FixedMasks(MaskSource):
+    """A family that is known before the first reading."""
+
+    _all: Masks | None = None
+
+    @abstractmethod
+    def generate(self) -> Masks: ...
+
+    def next_batch(self, run: Run) -> Masks:
+        if self._all is None:
+            self._all = self.generate()
+        return self._all[coding_count(run) :]
+
+
+class Bernoulli(FixedMasks):
+    def generate(self) -> Masks:
+        return families.bernoulli(self.optics.shape, self.plan.count, self.plan.seed)
+
+
+class Smooth(FixedMasks):
+    def generate(self) -> Masks:
+        return families.smooth(self.optics.shape, self.plan.count, self.plan.seed)
+
+
+class Hadamard(FixedMasks):
+    def generate(self) -> Masks:
+        return families.hadamard(self.optics.shape, self.plan.count)
+
+
+class Raster(FixedMasks):
+    def generate(self) -> Masks:
+        return families.raster(self.optics.shape, self.plan.count)
+
+
+def coding_count(run: Run) -> int:
+    return int(np.count_nonzero(run.roles == Role.CODING))
+
+
+def open_source(optics: Optics, plan: MaskPlan) -> MaskSource:
+    source: MaskSource = plugins.find("masks", plan.family, "mask family")(optics, plan)
+    if plan.until_uncertainty is not None:
+        source = plugins.find("stopping", "uncertainty", "stopping rule")(source)
+    return source

@@ -1,0 +1,24 @@
+"""The entry point of `thzcam`."""
+
+import io
+import pkgutil
+import sys
+from importlib import import_module
+
+from thzcam.cli import commands
+from thzcam.cli.app import app
+from thzcam.errors import Error
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit. An error that a user can cause is one message, no traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # A Windows code page lacks λ, and most names.
+    for module in pkgutil.iter_modules(commands.__path__):
+        import_module(f"{commands.__name__}.{module.name}")
+    try:
+        app(arguments, prog_name="thzcam")
+    except Error as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
