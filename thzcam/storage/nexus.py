@@ -10,9 +10,10 @@ import h5py
 import numpy as np
 
 from thzcam.errors import StorageError
-from thzcam.storage.files import StrPath, new_file, reporting
+from thzcam.storage.files import StrPath, check_new, new_file, reporting
 
 _UNITS = ("mm", "deg", "rad", "s")
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
 @contextmanager
@@ -20,8 +21,7 @@ def create_entry(
     path: StrPath, kind: str, format_version: int, overwrite: bool = False
 ) -> Iterator[h5py.Group]:
     """The `/entry` of a new file that holds a `kind`: "run", "calibration" or "result"."""
-    if overwrite and kind_of(path) == "run":
-        raise StorageError(f"{path} holds raw readings, which are never overwritten.")
+    check_replaceable(path, overwrite, kind)
     with new_file(path, overwrite) as content, h5py.File(content, "w", libver="earliest") as file:
         file.attrs.update(format=f"thzcam {kind}", format_version=format_version, default="entry")
         entry = create_group(file, "entry", "NXentry")
@@ -60,6 +60,22 @@ def kind_of(path: StrPath) -> str | None:
     except OSError:
         return None
     return kind if maker == "thzcam" else None
+
+
+def check_replaceable(path: StrPath, overwrite: bool, kind: str | None = None) -> Path:
+    """Like `check_new`, but even `overwrite` spares a run, and any HDF5 file of another `kind`."""
+    if (found := kind_of(path)) == "run" and overwrite:
+        raise StorageError(f"{path} holds raw readings, which are never overwritten.")
+    path = check_new(path, overwrite)
+    if path.is_file() and (found is None or found != kind):
+        # What cannot be opened may be a run that was cut short, and can still be rescued.
+        with reporting(f"read {path}"), path.open("rb") as stream:
+            if stream.read(len(_SIGNATURE)) == _SIGNATURE:
+                raise StorageError(
+                    f"{path} holds {f'a {found}' if found else 'other HDF5 data'} and was left "
+                    "as it is. Choose another name."
+                )
+    return path
 
 
 def create_group(parent: h5py.Group, name: str, nexus_class: str = "NXcollection") -> h5py.Group:
