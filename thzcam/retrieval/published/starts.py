@@ -1,0 +1,62 @@
+"""The starts that need no prior: a random one, and the spectral method."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from thzcam.retrieval.published.problem import Problem, Vector
+from thzcam.retrieval.spectral.preprocessing import mean_intensity, preprocess
+
+_TOLERANCE = 1e-3  # Of the eigenvector's residual: far below its distance from the signal.
+
+
+def random_start(problem: Problem, *, rng: np.random.Generator) -> Vector:
+    return _as_bright_as_readings(problem, _as_signal(problem, _noise(problem, rng)))
+
+
+def spectral_start(
+    problem: Problem,
+    *,
+    rng: np.random.Generator,
+    preprocessing: str = "noiseless",
+    variance: float | None = None,
+) -> Vector:
+    """The top eigenvector of Σ T(y) a aᴴ. `variance` is the readings', for "gaussian"."""
+    weights = preprocess(problem.intensities, preprocessing, variance)
+    if not problem.background.any():
+        return _as_bright_as_readings(problem, _top_eigenvector(problem, weights, rng))
+    # The known field is the column of one more unknown, which is 1 and so sets the phase.
+    matrix = np.column_stack([problem.matrix, problem.background.astype(problem.matrix.dtype)])
+    wider = replace(problem, matrix=matrix)
+    x = _as_bright_as_readings(wider, _top_eigenvector(wider, weights, rng))
+    return np.asarray(x[:-1] / (np.sign(x[-1]) or 1))
+
+
+def _top_eigenvector(problem: Problem, weights: Vector, rng: np.random.Generator) -> Vector:
+    """By Lanczos iteration on the real and imaginary parts, from products with the matrix."""
+    weights = weights / (len(weights) * problem.entry_power)
+
+    def times(parts: Vector) -> Vector:
+        x = _as_signal(problem, parts.ravel())
+        # The tolerance is relative to the eigenvalue, which without the shift can be 0.
+        return np.asarray(problem.adjoint(weights * problem.forward(x)) + x).view(np.float64)
+
+    parts = _noise(problem, rng)
+    if problem.unknowns > 1:
+        operator = LinearOperator((len(parts),) * 2, times, dtype=np.float64)
+        parts = eigsh(operator, 1, which="LA", v0=parts, tol=_TOLERANCE)[1].ravel()
+    return _as_signal(problem, parts)
+
+
+def _noise(problem: Problem, rng: np.random.Generator) -> Vector:
+    return rng.standard_normal(problem.unknowns * (1 if problem.real else 2))
+
+
+def _as_signal(problem: Problem, parts: Vector) -> Vector:
+    return parts if problem.real else parts.view(np.complex128)
+
+
+def _as_bright_as_readings(problem: Problem, x: Vector) -> Vector:
+    brightness = np.mean(abs(problem.forward(x)) ** 2)
+    return np.asarray(x * np.sqrt(mean_intensity(problem.intensities) / (brightness or 1)))

@@ -1,0 +1,1 @@
+"""The spectral method's preprocessing and its theory (Monardo and Chi; Luo, Alghamdi and Lu)."""
