@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,8 +11,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
 
-from thzcam.imaging.result import Image, Result
-from thzcam.imaging.result_file import maps_of
+from thzcam.imaging.panels import Panel, panels_of
+from thzcam.imaging.result import Result
 
 # The page is laid out in inches from its top left corner, and grows to fit what is on it.
 _MARGIN, _LEFT_OF_MAP, _RIGHT_OF_MAP, _ABOVE_MAP, _BELOW_MAP = 0.2, 0.62, 0.85, 0.38, 0.58
@@ -23,16 +22,9 @@ _POINTS, _TITLE_POINTS = 9, 13
 _WARNING_COLOUR, _NOTE_COLOUR = "#b3261e", "#555555"
 
 
-class _Panel(NamedTuple):
-    title: str
-    values: Image
-    colours: str
-    limits: tuple[float, float]
-
-
 def draw(result: Result) -> Figure:
     """The maps with axes in mm, and below them the warnings and corrections."""
-    rows = _panels(result)
+    rows = _rows(result)
     map_width, map_height = _map_size(result.image.shape)
     cell_width = _LEFT_OF_MAP + max(map_width, _TITLE_WIDTH) + _RIGHT_OF_MAP
     page = _Page(max(len(rows[0]) * cell_width + _MARGIN, _NARROWEST_PAGE))
@@ -52,29 +44,11 @@ def draw(result: Result) -> Figure:
     return page.finished()
 
 
-def _panels(result: Result) -> list[list[_Panel]]:
+def _rows(result: Result) -> list[list[Panel]]:
     """An image has its uncertainty beside it. Several maps have theirs below them."""
-    quantity = "Intensity" if result.optics.detection == "bucket" else "Amplitude"
-    titles = {
-        "image": f"{quantity} transmission" + (" (relative)" if result.relative else ""),
-        "phase": "Phase (rad)",
-        "thickness_mm": "Thickness (mm)",
-        "uncertainty": "Uncertainty (1σ)",
-        "phase_uncertainty": "Phase uncertainty (1σ, rad)",
-        "thickness_uncertainty_mm": "Thickness uncertainty (1σ, mm)",
-    }
-    values, doubts = list[_Panel](), list[_Panel]()
-    for name, shown in maps_of(result).items():
-        known = shown[np.isfinite(shown)]
-        lowest, highest = float(known.min(initial=0)), float(known.max(initial=0))
-        reach = max(-lowest, highest) or 1.0
-        colours, limits = {
-            "image": ("gray", (0.0, max(highest, 1.0))),
-            "phase": ("RdBu_r", (-reach, reach)),  # Unwrapped, so not cyclic; the background is 0.
-            "thickness_mm": ("viridis", (lowest, highest or reach)),
-        }.get(name, ("magma", (0.0, reach)))
-        panel = _Panel(titles[name], shown, colours, limits)
-        (doubts if "uncertainty" in name else values).append(panel)
+    panels = panels_of(result)
+    values = [panel for name, panel in panels.items() if "uncertainty" not in name]
+    doubts = [panel for name, panel in panels.items() if "uncertainty" in name]
     height, width = result.image.shape
     if len(values) == 1 and width <= 2 * height:
         return [values + doubts]
@@ -132,9 +106,7 @@ class _Page:
             )
         self.depth += 0.05
 
-    def plot(
-        self, panel: _Panel, left: float, width: float, height: float, pixel_mm: float
-    ) -> None:
+    def plot(self, panel: Panel, left: float, width: float, height: float, pixel_mm: float) -> None:
         axes = self._axes(left, width, height)
         half_height_mm, half_width_mm = np.array(panel.values.shape) * pixel_mm / 2
         image = axes.imshow(
