@@ -1,0 +1,138 @@
+"""`calibrate`: from runs of a known target to a `Fit`."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thzcam.acquisition.bench import Bench
+from thzcam.storage.run import Run
+from thzcam_calibration.fit import Fit
+from thzcam_calibration.model import Model
+from thzcam_calibration.parameters import Parameters, Space
+from thzcam_calibration.polishing import Solution
+from thzcam_calibration.readings import Readings
+from thzcam_calibration.solving import STAGES, refine, scan, solve
+from thzcam_calibration.targets import Target, TargetSource
+from thzcam_calibration.uncertainty import Uncertainty, assess
+from thzcam_calibration.verdict import doubts, why_undetermined
+
+
+def calibrate(
+    run: Run | Sequence[Run],
+    target: TargetSource = None,
+    *,
+    guess_mm: float | None = None,
+    on_progress: Callable[[int, int], object] | None = None,
+) -> Fit:
+    """Fit the bench to one run of `target`, or jointly to runs at several stand-offs.
+
+    `target` is a transmission that fills the field of view: an array on the camera's grid or a
+    finer one, a picture file, or None for the standard target. The first run's stand-off, or
+    `guess_mm` in its place, is a rough guess. The distances between the runs are taken as exact.
+    """
+    readings = Readings(list(run) if isinstance(run, Sequence) else [run], guess_mm)
+    model, space = Model(readings, Target.load(target, readings.optics)), Space(readings.optics)
+    stages = count(1)
+
+    def advance() -> None:
+        if on_progress:
+            on_progress(next(stages), STAGES)
+
+    minima = solve(model, space, advance)
+    solution = refine(minima[0], space)
+    advance()
+    uncertainty = assess(solution, space)
+    fit = _fit(solution, space, uncertainty)
+    if reason := why_undetermined(solution, minima, space, uncertainty):
+        fit = replace(
+            fit,
+            optics=readings.optics,
+            errors={name: np.full(np.shape(e), np.inf).tolist() for name, e in fit.errors.items()},
+            warnings=[f"The stand-off is not determined: {reason}"],
+            standoffs_mm=[space.entered.standoff_mm + mm for mm in readings.travels_mm],
+        )
+    advance()
+    return fit
+
+
+def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
+    readings, best = solution.model.readings, solution.parameters
+    first, unit = readings.runs[0], readings.unit
+    offset, gain = solution.coefficients[:2] * unit / (1, solution.scale)
+    optics = replace(
+        best.applied_to(readings.optics),
+        gain=float(gain) or None,
+        offset=float(offset),
+        signal_phase_deg=readings.phase_deg,
+    )
+    places_mm, scatters = scan(solution, space)
+    return Fit(
+        optics=optics,
+        errors=_errors(best, uncertainty.errors)
+        | {"gain": uncertainty.gain_error * unit, "offset": uncertainty.offset_error * unit},
+        warnings=doubts(solution, uncertainty),
+        stage_mm=first.position_mm,
+        stage_direction=_stage_direction(readings.runs),
+        residual_over_noise=uncertainty.scatter / uncertainty.noise,
+        run_uuids=[run.info.uuid for run in readings.runs],
+        circumstances={
+            "target_shift_mm": (best.shift_down_mm, best.shift_across_mm),
+            "target_rotation_deg": best.rotation_deg,
+            "echo": abs(best.echo),
+            "lag": best.lag,
+        },
+        standoff_scan=(places_mm, scatters / uncertainty.noise),
+        measured=np.where(readings.usable, readings.signal * unit, np.nan),
+        fitted=(readings.signal - solution.residuals) * unit,
+        kept=solution.kept,
+        noise=uncertainty.noise * unit,
+        target=solution.model.target.placed(best.placement),
+        standoffs_mm=[best.standoff_mm + travel_mm for travel_mm in readings.travels_mm],
+        units=first.info.units,
+    )
+
+
+def _errors(best: Parameters, errors: Parameters) -> dict[str, Any]:
+    """Standard errors in the terms of `Optics`."""
+
+    def of_length(inverse: float, error: float, power: int) -> float:
+        """Of inverse ** (-1 / power), which has no upper limit if `inverse` may be 0."""
+        size = abs(inverse)
+        return error / (power * size ** (1 + 1 / power)) if size > 3 * error else math.inf
+
+    waist_mm = of_length(best.beam_falloff_per_mm2, errors.beam_falloff_per_mm2, 2)
+    centre_mm = [errors.centre_down_mm, errors.centre_across_mm]
+    return {
+        "standoff_mm": errors.standoff_mm,
+        "leak": [errors.leak_real, errors.leak_imag],
+        "blur_mm": min(math.sqrt(errors.blur_mm2), errors.blur_mm2 / (2 * best.blur_mm2**0.5)),
+        "beam_waist_mm": waist_mm,
+        # Only a beam with a waist has a centre.
+        "beam_centre_mm": centre_mm if math.isfinite(waist_mm) else [math.inf] * 2,
+        "beam_tilt_deg": [errors.tilt_down_deg, errors.tilt_across_deg],
+        "beam_radius_mm": of_length(best.curvature_per_mm, errors.curvature_per_mm, 1),
+        "detector_mode_mm": of_length(best.mode_falloff_per_mm2, errors.mode_falloff_per_mm2, 2),
+        "target_shift_mm": [errors.shift_down_mm, errors.shift_across_mm],
+        "target_rotation_deg": errors.rotation_deg,
+        "echo": max(errors.echo_real, errors.echo_imag),
+        "lag": errors.lag,
+    }
+
+
+def _stage_direction(runs: Sequence[Run]) -> int:
+    """From two positions if there are any, or else from the bench file; 0 if it is unknown."""
+    first = runs[0]
+    for run in runs:
+        if run.position_mm is not None and first.position_mm is not None:
+            travel_mm = run.optics.standoff_mm - first.optics.standoff_mm
+            if direction := np.sign(travel_mm * (run.position_mm - first.position_mm)):
+                return int(direction)
+    if first.position_mm is None or not first.info.bench_text:
+        return 0
+    travel = Bench.parse(first.info.bench_text, Path(), use_calibration=False).travel
+    return travel.direction if travel else 0

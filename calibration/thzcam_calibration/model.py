@@ -1,0 +1,104 @@
+"""The intensities that the target gives, for many sets of parameters at once."""
+
+import cmath
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from thzcam.optics.diffraction import Field
+from thzcam.optics.masks import Masks
+from thzcam.optics.transfer import Transfer, in_parts
+from thzcam_calibration.parameters import Array, Parameters
+from thzcam_calibration.readings import Readings
+from thzcam_calibration.targets import Target
+
+
+@dataclass(frozen=True)
+class Model:
+    """The bench on a grid `refinement` times finer than the camera's."""
+
+    readings: Readings
+    target: Target
+    refinement: int = 1
+
+    def intensities(self, trials: Sequence[Parameters]) -> Array:
+        """(readings, trials), before gain, offset, drift and lag."""
+        respond = self._bucket if self.readings.optics.detection == "bucket" else self._coherent
+        parts = []
+        for run, travel_mm in zip(self.readings.runs, self.readings.travels_mm, strict=True):
+            passed, unlit = respond(run.masks, trials, travel_mm)
+            if run.optics.chopped == "projector":
+                passed = np.outer(run.masks.min(axis=(1, 2)) >= 0, unlit) - passed
+            parts.append(passed)
+        return np.concatenate(parts)
+
+    def transfer(self, trial: Parameters, travel_mm: float = 0.0) -> Transfer:
+        return Transfer(trial.applied_to(self.readings.optics, travel_mm), self.refinement)
+
+    def sensitivity(self, trial: Parameters, transfer: Transfer, scenes: Field) -> Field:
+        """Of the detector to the field behind the wafer. A bucket's is that to small changes."""
+        plane, optics = transfer.embed(scenes, outside=1.0), transfer.optics
+        if optics.detection == "bucket":
+            mean_field = transfer.illumination(np.full(transfer.shape, 0.5))
+            return transfer.propagate(plane * abs(transfer.pickup) ** 2 * mean_field.conj())
+        direct = transfer.propagate(plane * transfer.pickup)
+        if not trial.echo:
+            return direct
+        # With the round trip's phase taken out, the echo puts no ripple on the cost.
+        echo = trial.echo * cmath.rect(1, -4 * np.pi * trial.standoff_mm / optics.wavelength_mm)
+        return direct + echo * transfer.propagate((1 - plane) * transfer.propagate(direct))
+
+    def weights(self, trial: Parameters, travel_mm: float) -> tuple[Field, Field]:
+        """`Transfer.through_wafer` for the target, on the camera's own grid."""
+        transfer = replace(self, refinement=1).transfer(trial, travel_mm)
+        scene = self.target.placed(trial.placement)
+        return transfer.through_wafer(self.sensitivity(trial, transfer, scene))
+
+    def _coherent(
+        self, masks: Masks, trials: Sequence[Parameters], travel_mm: float
+    ) -> tuple[Array, Array]:
+        (rows, cols), fine = masks.shape[1:], self.refinement
+        weights = np.empty((rows, cols, len(trials)), complex)
+        constants, unlit = np.empty((2, len(trials)), complex)
+        known: dict[tuple[complex, ...], Field] = {}
+        for index, trial in enumerate(trials):
+            transfer = self.transfer(trial, travel_mm)
+            beyond = (trial.standoff_mm, trial.mode_falloff_per_mm2, trial.echo, *trial.placement)
+            if beyond not in known:
+                scene = self.target.placed(trial.placement, fine)
+                known[beyond] = self.sensitivity(trial, transfer, scene) / fine**2
+            cells, constants[index] = transfer.through_wafer(known[beyond])
+            weights[..., index] = (
+                cells.reshape(rows, fine, -1).sum(1).reshape(rows, cols, -1).sum(2)
+            )
+            unlit[index] = (known[beyond] * transfer.beam).sum()
+        return abs(under_masks(masks, weights) + constants) ** 2, abs(unlit) ** 2
+
+    def _bucket(
+        self, masks: Masks, trials: Sequence[Parameters], travel_mm: float
+    ) -> tuple[Array, Array]:
+        fine = self.refinement
+        passed, unlit = np.empty((len(masks), len(trials))), np.empty(len(trials))
+        # Trials that differ only beyond the sample's front share the costly illumination.
+        groups: dict[tuple[float, ...], list[int]] = {}
+        for index, trial in enumerate(trials):
+            groups.setdefault(trial[: trial._fields.index("shift_down_mm")], []).append(index)
+        for members in groups.values():
+            transfer = self.transfer(trials[members[0]], travel_mm)
+            scenes = np.array([self.target.placed(trials[i].placement, fine) for i in members])
+            planes = transfer.embed(scenes, outside=1.0).transpose(1, 2, 0)
+            lit = (
+                transfer.bucket_weights(part.repeat(fine, 1).repeat(fine, 2))
+                for part in in_parts(masks, np.float32)
+            )
+            passed[:, members] = np.concatenate([np.tensordot(part, planes, 2) for part in lit])
+            unlit[members] = [transfer.unlit_intensity(scene) for scene in scenes]
+        return passed / fine**2, unlit / fine**2
+
+
+def under_masks(masks: Masks, weights: Field) -> Field:
+    """The sums (masks, k) of complex `weights` (rows, cols, k) under each mask."""
+    pairs = np.ascontiguousarray(weights).reshape(-1, weights.shape[2]).view(float)
+    sums = [part.reshape(len(part), -1) @ pairs for part in in_parts(masks)]
+    return np.concatenate(sums).view(complex)
