@@ -117,6 +117,12 @@ class Bench:
     def simulated(self) -> bool:
         return all(device.driver == "sim" for device in self.devices.values())
 
+    def driver(self, table: str) -> Any:
+        """The class that drives the "modulator", "detector" or "stage"."""
+        if table not in self.devices:
+            raise InputError(f"The bench file has no [{table}]. `thzcam init` writes an example.")
+        return plugins.find(f"{table}s", self.devices[table].driver, f"{table} driver")
+
     def calibrated(self, calibration: Calibration) -> Self:
         """This bench with a calibration in force."""
         calibration.check_fits(self.optics)
@@ -134,10 +140,7 @@ class Bench:
 
     def check_ready_to_acquire(self) -> None:
         for name in ("modulator", "detector"):
-            if name not in self.devices:
-                raise InputError(
-                    f"The bench file has no [{name}]. `thzcam init` writes an example."
-                )
+            self.driver(name)
         if not self.simulated and not {"chopped", "holder"} <= self.tables["optics"].keys():
             raise InputError(
                 'With real instruments, [optics] must state chopped = "source" or "projector", '

@@ -1,35 +1,30 @@
 """`Camera`: show a mask, wait for it to settle, read, store."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import reduce
-from operator import or_
+from functools import partial
 from threading import Lock
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from thzcam.acquisition import plugins
 from thzcam.acquisition.bench import Bench, Timing, Travel
 from thzcam.acquisition.devices import Detector, Device, Modulator, Reading, Stage
-from thzcam.acquisition.planning import plan_run
+from thzcam.acquisition.filling import OnReading, fill
+from thzcam.acquisition.meter import Meter
+from thzcam.acquisition.planning import choose_source, plan_run
 from thzcam.acquisition.positioning import Positioner
 from thzcam.acquisition.references import total_masks
 from thzcam.acquisition.resuming import check_resumable
-from thzcam.acquisition.schedule import Schedule
 from thzcam.acquisition.sources import MaskSource
 from thzcam.acquisition.stopping import Stop, StopRequest
-from thzcam.errors import AcquisitionError, DeviceError, InputError
+from thzcam.errors import InputError
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, check_new
-from thzcam.storage.run import Ending, Run, RunInfo
+from thzcam.storage.run import Run, RunInfo
 from thzcam.storage.run_writer import RunWriter
-
-OnReading = Callable[[int, Reading], object]
 
 
 class Camera:
@@ -57,10 +52,7 @@ class Camera:
         """Connect to the devices of a bench file, or of "sim"."""
         bench = replace(source, shared={}) if isinstance(source, Bench) else Bench.load(source)
         bench.check_ready_to_acquire()
-        drivers = {
-            name: plugins.find(f"{name}s", table.driver, f"{name} driver")
-            for name, table in bench.devices.items()
-        }
+        drivers = {name: bench.driver(name) for name in bench.devices}
         with ExitStack() as opened:
             devices = {
                 name: opened.enter_context(closing(driver.from_bench(bench, name)))
@@ -105,24 +97,16 @@ class Camera:
         averaging_s = (self.timing.averages - 1) * self.detector.correlation_time_s()
         return total_masks(count) * (self.settle_s(settle_ms) + averaging_s)
 
+    def meter(self, settle_ms: float | None = None) -> Meter:
+        """What measures single masks, with the wait and the averaging of a run."""
+        return Meter(self.modulator, self.detector, self.settle_s(settle_ms), self.timing.averages)
+
     def measurer(
         self, settle_ms: float | None = None, stop: StopRequest | None = None
     ) -> Callable[[Masks], Reading | None]:
         """A function that shows one mask, waits and reads, storing nothing; None if stopped."""
-        show, read, averages = self.modulator.show, self.detector.read, self.timing.averages
-        settle_s, gap_s = self.settle_s(settle_ms), self.detector.correlation_time_s()
-        wait = (StopRequest(None) if stop is None else stop).wait
-
-        def measure(mask: Masks) -> Reading | None:
-            show(mask)
-            readings: list[Reading] = []
-            for _ in range(averages):
-                if wait(gap_s if readings else settle_s):
-                    return None
-                readings.append(read())
-            return readings[0] if averages == 1 else _mean(readings)
-
-        return measure
+        stop = StopRequest(None) if stop is None else stop
+        return partial(self.meter(settle_ms).measure, stop=stop)
 
     def acquire(
         self,
@@ -146,9 +130,10 @@ class Camera:
         function, ends the run between two masks. So does Ctrl-C, which is then raised.
         """
         check_new(path)
-        with self._exclusively(), StopRequest(stop) as stopping:
+        with self.exclusively(), StopRequest(stop) as stopping:
             position_mm = self.positioner.position_mm()
             optics = self.positioner.optics_at(position_mm)
+            source = choose_source(optics, masks, count, seed, until_uncertainty)
             info = RunInfo(
                 sample=sample,
                 notes=notes,
@@ -158,9 +143,9 @@ class Camera:
                 settings=self._settings(settle_ms),
                 **self._origin(),
             )
-            start, source = plan_run(optics, info, masks, count, seed, until_uncertainty)
+            start = plan_run(source, optics, info, position_mm)
             with RunWriter(path, start, total_masks(source.plan.count)) as writer:
-                self._fill(writer, source, position_mm, settle_ms, on_reading, stopping)
+                self._fill(writer, source, position_mm, on_reading, stopping)
         return writer.snapshot()
 
     def resume(
@@ -177,12 +162,12 @@ class Camera:
         Changed settings are refused unless `accept_changes`. So is a stage that stands elsewhere,
         unless `move_stage` lets it go back.
         """
-        with self._exclusively(), StopRequest(stop) as stopping, RunWriter(path) as writer:
+        with self.exclusively(), StopRequest(stop) as stopping, RunWriter(path) as writer:
             run = writer.snapshot()
             settle_ms = run.info.settings.get("acquisition", {}).get("settle_ms")
             check_resumable(run, self.positioner.optics, self._settings(settle_ms), accept_changes)
             position_mm = self.positioner.return_to(run, move_stage)
-            self._fill(writer, None, position_mm, settle_ms, on_reading, stopping)
+            self._fill(writer, None, position_mm, on_reading, stopping)
         return writer.snapshot()
 
     def latest_run(self) -> Run | None:
@@ -190,35 +175,28 @@ class Camera:
         writer = self._writer
         return writer and writer.snapshot()
 
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        """Keep other runs off the instruments."""
+        if not self._acquiring.acquire(blocking=False):
+            raise InputError("This camera is in the middle of a run. Stop that one first.")
+        try:
+            yield
+        finally:
+            self._acquiring.release()
+
     def _fill(
         self,
         writer: RunWriter,
         source: MaskSource | None,
         position_mm: float | None,
-        settle_ms: float | None,
         on_reading: OnReading | None,
         stop: StopRequest,
     ) -> None:
-        assert writer.info.plan is not None
-        self._writer, stage_mm = writer, math.nan if position_mm is None else position_mm
-        masks = writer.masks.view()
-        masks.flags.writeable = False
-        writer.mark(Ending.NOT_YET)
-        with closing(Schedule(writer, writer.info.plan, source)) as schedule:
-            with _explaining_failure(writer):
-                measure = self.measurer(settle_ms, stop)
-            while not stop and (writer.taken < writer.chosen or schedule.advance(stop)):
-                with _explaining_failure(writer):
-                    self.modulator.prepare(masks[writer.taken : writer.chosen])
-                for index in range(writer.taken, writer.chosen):
-                    with _explaining_failure(writer):
-                        if stop or (reading := measure(masks[index])) is None:
-                            break
-                    writer.record(*reading, stage_mm)
-                    if on_reading:
-                        on_reading(index, reading)
-        ended = schedule.ending if writer.taken == writer.chosen else None
-        writer.mark(ended or Ending.STOPPED)
+        self._writer = writer
+        with self.positioner.standing_still():
+            meter = self.meter(writer.info.settings["acquisition"].get("settle_ms"))
+            fill(writer, source, meter, position_mm, on_reading, stop)
 
     def _settings(self, settle_ms: float | None) -> dict[str, dict[str, Any]]:
         settings = {
@@ -237,29 +215,3 @@ class Camera:
             "bench_folder": str(bench.folder),
             "calibration_uuid": uuid,
         }
-
-    @contextmanager
-    def _exclusively(self) -> Iterator[None]:
-        if not self._acquiring.acquire(blocking=False):
-            raise InputError("This camera is in the middle of a run. Stop that one first.")
-        try:
-            yield
-        finally:
-            self._acquiring.release()
-
-
-def _mean(readings: list[Reading]) -> Reading:
-    values, quadratures, flags = zip(*readings, strict=True)
-    return Reading(float(np.mean(values)), float(np.mean(quadratures)), reduce(or_, flags))
-
-
-@contextmanager
-def _explaining_failure(writer: RunWriter) -> Iterator[None]:
-    try:
-        yield
-    except (DeviceError, OSError) as error:
-        raise AcquisitionError(
-            f"{str(error).rstrip('.')}. That was on mask {writer.taken + 1} of "
-            f"{len(writer.masks)}; {writer.taken} readings are saved. To go on, run: "
-            f'thzcam resume "{writer.path}"'
-        ) from error

@@ -63,6 +63,9 @@ class Detector(Device, ABC):
     def read(self) -> Reading:
         """Measure now."""
 
+    def prepare(self) -> None:
+        """A series of readings begins: forget overloads and the like from before it."""
+
     def settling_time_s(self) -> float:
         """How long a reading takes to forget the previous mask, from the settings in force."""
         return 0.0
@@ -74,6 +77,8 @@ class Detector(Device, ABC):
 
 class Stage(Device, ABC):
     """Moves the sample along the beam. The camera keeps it within the bench file's limits."""
+
+    home_mm = 0.0  # Where `home` takes it.
 
     @abstractmethod
     def position_mm(self) -> float: ...

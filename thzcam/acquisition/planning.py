@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thzcam.acquisition.references import total_masks
-from thzcam.acquisition.schedule import next_batch
+from thzcam.acquisition.schedule import next_batch, showable
 from thzcam.acquisition.sources import FixedMasks, MaskSource, open_source
 from thzcam.errors import InputError, require_whole
 from thzcam.optics.limits import check_size
@@ -27,20 +27,20 @@ class _GivenMasks(FixedMasks):
         return self._masks
 
 
-def plan_run(
+def choose_source(
     optics: Optics,
-    info: RunInfo,
-    masks: str | ArrayLike,
-    count: int | None,
-    seed: int,
-    until_uncertainty: float | None,
-) -> tuple[Run, MaskSource]:
-    """A run with its first batch of masks and no readings, and the source of the rest."""
-    given = None if isinstance(masks, str) else optics.checked_masks(masks)
+    masks: str | ArrayLike = "bernoulli",
+    count: int | None = None,
+    seed: int = 0,
+    until_uncertainty: float | None = None,
+) -> MaskSource:
+    """The source of the masks that were asked for, if the request makes sense."""
+    given = None if isinstance(masks, str) else showable(optics, masks)
     if count is None:
         count = DEFAULT_COUNT if given is None else len(given)
     require_whole("count", count, at_least=1)
     require_whole("seed", seed, at_least=0)
+    check_size(optics.shape, count)
     check_size(optics.shape, total_masks(count))
     if seed > _MAX_SEED:
         raise InputError(f"seed must be at most {_MAX_SEED}.")
@@ -48,16 +48,19 @@ def plan_run(
         raise InputError(f"until_uncertainty must be between 0 and 1, not {until_uncertainty}.")
 
     if given is None:
-        source = open_source(optics, MaskPlan(str(masks), count, seed, until_uncertainty))
-    elif count > len(given):
+        return open_source(optics, MaskPlan(str(masks).lower(), count, seed, until_uncertainty))
+    if count > len(given):
         raise InputError(f"count is {count}, but only {len(given)} masks were given.")
-    elif until_uncertainty is not None:
+    if until_uncertainty is not None:
         raise InputError("until_uncertainty needs a mask family, not an array of masks.")
-    else:
-        source = _GivenMasks(optics, MaskPlan("given", count), given)
+    return _GivenMasks(optics, MaskPlan("given", count), given)
 
+
+def plan_run(source: MaskSource, optics: Optics, info: RunInfo, position_mm: float | None) -> Run:
+    """A run with its first batch of masks and no readings."""
     info = replace(info, plan=source.plan)
-    first, roles = next_batch(source, Run(np.zeros((0, *optics.shape)), [], optics, info=info))
-    blank, untaken = np.full(len(first), np.nan), np.zeros(len(first))
-    run = Run(first, blank, optics, info=info, ending=Ending.NOT_YET, roles=roles, status=untaken)
-    return run, source
+    masks, roles = next_batch(source, Run(np.zeros((0, *optics.shape)), [], optics, info=info))
+    blank, stage_mm = np.full((2, len(masks)), np.nan)
+    stage_mm[0] = position_mm  # A run that is killed before its first reading needs it too.
+    columns = {"roles": roles, "status": np.zeros(len(masks)), "stage_mm": stage_mm}
+    return Run(masks, blank, optics, info=info, ending=Ending.NOT_YET, path=None, **columns)

@@ -1,11 +1,14 @@
 """Moves the stage within its limits, and knows the stand-off at each position."""
 
 import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
-from thzcam.acquisition.bench import Travel
+from thzcam.acquisition.bench import Bench, Travel
 from thzcam.acquisition.devices import Stage
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
+from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 
 _SAME_PLACE_MM = 0.005
@@ -16,6 +19,7 @@ class Positioner:
 
     def __init__(self, optics: Optics, stage: Stage | None, travel: Travel | None) -> None:
         self.optics, self._stage, self.travel = optics, stage, travel
+        self._measuring = False
 
     def position_mm(self) -> float | None:
         return None if self._stage is None else self._stage.position_mm()
@@ -39,21 +43,44 @@ class Positioner:
         self._check(position_mm)
         return position_mm
 
+    def reaches(self, position_mm: float) -> bool:
+        try:
+            self._check(position_mm)
+        except InputError:
+            return False
+        return True
+
     def move_to(self, position_mm: float) -> None:
         self._check(position_mm)
-        self._movable()[0].move_to(position_mm)
+        self._free_stage().move_to(position_mm)
 
     def home(self) -> None:
-        self._movable()[0].home()
+        stage, (lowest, highest) = self._free_stage(), self._movable()[1].limits_mm
+        if not lowest <= stage.home_mm <= highest:
+            raise InputError(
+                f"Homing takes the stage to {stage.home_mm:g} mm, outside the bench's limits of "
+                f"{lowest:g} to {highest:g} mm. Nothing was moved. Clear the way, and widen "
+                "limits_mm while you home it."
+            )
+        stage.home()
+
+    @contextmanager
+    def standing_still(self) -> Iterator[None]:
+        """Refuse to move, since a run has one stand-off."""
+        self._measuring = True
+        try:
+            yield
+        finally:
+            self._measuring = False
 
     def return_to(self, run: Run, may_move: bool) -> float | None:
         """See that the stage is where `run` was started, and return its position."""
         now_mm, then_mm = self.position_mm(), run.position_mm
-        if now_mm is None:
-            return None
-        if then_mm is None:
-            then_mm = self.position_for(run.optics.standoff_mm) if self.travel else now_mm
-        if math.isclose(now_mm, then_mm, abs_tol=_SAME_PLACE_MM):
+        if (
+            now_mm is None
+            or then_mm is None
+            or math.isclose(now_mm, then_mm, abs_tol=_SAME_PLACE_MM)
+        ):
             return now_mm
         if not may_move:
             raise InputError(
@@ -67,7 +94,20 @@ class Positioner:
         self._movable()[1].check(position_mm)
         self.optics_at(position_mm)  # The sample may not run into the wafer or the detector.
 
+    def _free_stage(self) -> Stage:
+        if self._measuring:
+            raise InputError("The stage cannot move in the middle of a run. Stop the run first.")
+        return self._movable()[0]
+
     def _movable(self) -> tuple[Stage, Travel]:
         if self._stage is None or self.travel is None:
             raise InputError("This needs a stage with limits: add a [stage] to the bench file.")
         return self._stage, self.travel
+
+
+@contextmanager
+def open_stage(source: StrPath) -> Iterator[Positioner]:
+    """Connect to the stage of a bench file, and to nothing else."""
+    bench = Bench.load(source)
+    with closing(bench.driver("stage").from_bench(bench, "stage")) as stage:
+        yield Positioner(bench.optics, stage, bench.travel)

@@ -1,5 +1,6 @@
 """Whether a run can go on with the bench as it is now."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from thzcam.optics.model import Optics
 from thzcam.storage.run import Run
 
 Settings = Mapping[str, Mapping[str, Any]]
+_FIXED_OPTICS = ("pixel_mm", "wavelength_mm", "detection", "chopped", "holder")  # Never fitted.
+_CHOPPER_WANDER = 0.02
 
 
 def stored_bench(run: Run) -> Bench:
@@ -33,11 +36,16 @@ def check_resumable(run: Run, optics: Optics, settings: Settings, accept_changes
         raise InputError(
             f"{run.path} has masks of shape {run.optics.shape}, but this bench {optics.shape}."
         )
-    if not accept_changes and (changes := _changes(run.info.settings, settings)):
+    changes = _changes(_with_optics(run.info.settings, run.optics), _with_optics(settings, optics))
+    if changes and not accept_changes:
         raise InputError(
             f"The settings have changed since {run.path} was started: {'; '.join(changes)}. "
             "Set them back, or resume with --accept-changes (accept_changes=True)."
         )
+
+
+def _with_optics(settings: Settings, optics: Optics) -> Settings:
+    return {**settings, "optics": {name: getattr(optics, name) for name in _FIXED_OPTICS}}
 
 
 def _changes(before: Settings, now: Settings) -> list[str]:
@@ -47,6 +55,12 @@ def _changes(before: Settings, now: Settings) -> list[str]:
         changes += [
             f"{device} {key} was {old.get(key)}, is {new.get(key)}"
             for key in sorted({*old, *new})
-            if not np.array_equal(old.get(key, ""), "" if new.get(key) is None else new[key])
+            if not _same(key, old.get(key), new.get(key))
         ]
     return changes
+
+
+def _same(key: str, old: Any, new: Any) -> bool:
+    if key.endswith("_hz") and old and new:  # Measured, not set.
+        return math.isclose(old, new, rel_tol=_CHOPPER_WANDER)
+    return np.array_equal(old, new)

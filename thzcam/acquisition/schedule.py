@@ -3,13 +3,14 @@
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from thzcam.acquisition.references import with_references
 from thzcam.acquisition.sources import MaskSource, coding_count, open_source
 from thzcam.acquisition.stopping import StopRequest
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks
+from thzcam.optics.model import Optics
 from thzcam.storage.run import Ending, Flag, MaskPlan, Role, Run
 from thzcam.storage.run_writer import RunWriter
 
@@ -20,15 +21,16 @@ def next_batch(source: MaskSource, run: Run) -> Batch:
     """The source's next masks with their references; only the closing pair if it has no more."""
     before, count = coding_count(run), source.plan.count
     proposed = source.next_batch(run)
-    coding = run.masks[:0] if proposed is None else showable(run, proposed)[: count - before]
+    coding = run.masks[:0] if proposed is None else showable(run.optics, proposed)
+    coding = coding[: count - before]
     return with_references(coding, before, last=len(coding) in (0, count - before))
 
 
-def showable(run: Run, masks: Masks) -> Masks:
-    masks = run.optics.checked_masks(masks)
-    if masks.min(initial=0) < 0:
+def showable(optics: Optics, masks: ArrayLike) -> Masks:
+    checked = optics.checked_masks(masks)
+    if checked.min(initial=0) < 0:
         raise InputError("A modulator cannot show a ±1 mask. Give its two 0/1 halves instead.")
-    return masks
+    return checked
 
 
 class Schedule:

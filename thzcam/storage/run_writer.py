@@ -1,16 +1,15 @@
 """Fills in a run file through a memory map, so that HDF5 itself never writes during a run."""
 
 import mmap
-import sys
+import os
 import time
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 import numpy as np
-from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from thzcam.errors import StorageError
@@ -18,6 +17,7 @@ from thzcam.storage.files import StrPath, check_new, reporting
 from thzcam.storage.nexus import open_entry
 from thzcam.storage.run import Ending, Flag, Run
 from thzcam.storage.run_file import FORMAT_VERSION, PATHS, load, run_from, save_run
+from thzcam.storage.run_lock import keep_editors_out, sole_writer
 
 _FLUSH_INTERVAL_S = 1.0
 _TAKEN = int(Flag.TAKEN)
@@ -36,13 +36,13 @@ class RunWriter:
         else:
             check_new(path)
         with ExitStack() as held, reporting(f"write to {path}"):
-            held.enter_context(self._lock())
+            held.enter_context(sole_writer(self.path))
             if start is not None:
                 save_run(start, path, capacity)
             run = load(path)
-            file = held.enter_context(self.path.open("r+b"))
-            self._keep_editors_out(file)
-            self._map = mmap.mmap(file.fileno(), 0)
+            self._file = held.enter_context(self.path.open("r+b"))
+            keep_editors_out(self._file)
+            self._map = mmap.mmap(self._file.fileno(), 0)
             self._arrays = self._mapped_arrays()
             self._held = held.pop_all()
         self.optics, self.info = run.optics, run.info
@@ -65,7 +65,7 @@ class RunWriter:
         # The map closes with the last array that looks into it.
         self._arrays = {name: array.copy() for name, array in self._columns().items()}
         with self._held, reporting(f"write to {self.path}"):
-            self._map.flush()
+            self._flush()
             del self._map
 
     def add_masks(self, masks: NDArray[np.int8], roles: NDArray[np.uint8], batch: int) -> None:
@@ -103,27 +103,6 @@ class RunWriter:
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {name: array for name, array in self._arrays.items() if name != "masks"}
 
-    def _lock(self) -> Any:
-        real_path = self.path.resolve()
-        try:
-            return FileLock(real_path.with_name(f"{real_path.name}.lock")).acquire(blocking=False)
-        except Timeout:
-            raise StorageError(
-                f"Another acquisition is writing {self.path}. Let it finish, or stop it first."
-            ) from None
-
-    def _keep_editors_out(self, file: BinaryIO) -> None:
-        """HDF5 takes this lock too: readers share it, and a program that would write cannot."""
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise StorageError(
-                    f"Another program has {self.path} open for writing. Close it there first."
-                ) from None
-
     def _mapped_arrays(self) -> dict[str, NDArray[Any]]:
         with open_entry(self.path, "run", FORMAT_VERSION) as entry:
             datasets = {name: entry[where] for name, where in PATHS.items()}
@@ -134,9 +113,13 @@ class RunWriter:
                 for name, dataset in datasets.items()
             }
 
+    def _flush(self) -> None:
+        self._map.flush()
+        os.fsync(self._file.fileno())  # On Windows, the former does not wait for the disk.
+
     def _flush_regularly(self) -> None:
         try:
             while not self._closing.wait(_FLUSH_INTERVAL_S):
-                self._map.flush()
+                self._flush()
         except OSError as error:
             self._flush_error.append(error)

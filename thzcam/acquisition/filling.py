@@ -1,0 +1,61 @@
+"""The acquisition loop: fills a run file from its first missing reading."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+
+from thzcam.acquisition.devices import Reading
+from thzcam.acquisition.meter import Meter
+from thzcam.acquisition.schedule import Schedule
+from thzcam.acquisition.sources import MaskSource
+from thzcam.acquisition.stopping import StopRequest
+from thzcam.errors import AcquisitionError, DeviceError
+from thzcam.storage.run import Ending
+from thzcam.storage.run_writer import RunWriter
+
+OnReading = Callable[[int, Reading], object]
+_CLOSING_REFERENCES = 2
+
+
+def fill(
+    writer: RunWriter,
+    source: MaskSource | None,
+    meter: Meter,
+    position_mm: float | None,
+    on_reading: OnReading | None,
+    stop: StopRequest,
+) -> None:
+    """Measure to the end or to a stop, and mark which it was."""
+    assert writer.info.plan is not None
+    stage_mm = math.nan if position_mm is None else position_mm
+    masks = writer.masks.view()
+    masks.flags.writeable = False
+    writer.mark(Ending.NOT_YET)
+    with closing(Schedule(writer, writer.info.plan, source)) as schedule:
+        prepared = writer.taken
+        while writer.taken < writer.chosen or (not stop and schedule.advance(stop)):
+            index = writer.taken
+            if schedule.ending and index >= writer.chosen - _CLOSING_REFERENCES:
+                stop = StopRequest(None)  # So near the end, finish: drift is judged by these two.
+            if stop:
+                break
+            try:
+                if index == prepared:
+                    meter.modulator.prepare(masks[index : (prepared := writer.chosen)])
+                reading = meter.measure(masks[index], stop)
+            except (DeviceError, OSError) as error:
+                raise _interrupted(error, writer) from error
+            if reading is not None:
+                writer.record(*reading, stage_mm)
+                if on_reading:
+                    on_reading(index, reading)
+    ended = schedule.ending if writer.taken == writer.chosen else None
+    writer.mark(ended or Ending.STOPPED)
+
+
+def _interrupted(error: Exception, writer: RunWriter) -> AcquisitionError:
+    cause = str(error) if isinstance(error, DeviceError) else f"An instrument failed: {error!r}"
+    return AcquisitionError(
+        f"{cause.rstrip('.')}. That was on mask {writer.taken + 1} of {len(writer.masks)}; "
+        f'{writer.taken} readings are saved. To go on, run: thzcam resume "{writer.path}"'
+    )

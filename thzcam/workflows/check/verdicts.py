@@ -1,0 +1,113 @@
+"""Judges what the probe measured, and says what to change."""
+
+import math
+
+import numpy as np
+
+from thzcam.optics.model import Optics
+from thzcam.storage.run import Flag
+from thzcam.workflows.check.probe import Signals, Survey
+from thzcam.workflows.check.report import Finding
+
+_LEAST_SWING_OVER_NOISE = 10
+_LEAST_SIGNAL_TO_NOISE = 50
+_LEAST_DEPTH = 0.5
+_SETTLED_WITHIN = 0.015
+_MOST_RIPPLE = 0.03
+_FLAG_ADVICE = {
+    Flag.OVERLOAD: "Choose a less sensitive range: the open mask must fit in it.",
+    Flag.UNLOCKED: "The lock-in lost its reference. Check the chopper and its cable.",
+    Flag.SUSPECT: "The detector's driver doubts its readings.",
+}
+
+
+def flags(survey: Survey) -> Finding:
+    raised = [flag for flag in _FLAG_ADVICE if survey.flags & flag]
+    names = ", ".join(str(flag.name).lower() for flag in raised)
+    return Finding(
+        "Flags", names or "none", not raised, " ".join(map(_FLAG_ADVICE.__getitem__, raised))
+    )
+
+
+def signal(survey: Survey, units: str) -> Finding:
+    return Finding.judged(
+        "Signal",
+        f"open {abs(survey.open):.3g} {units}".strip()
+        + f", closed {abs(survey.closed):.3g} {units}".rstrip(),
+        survey.swing > _LEAST_SWING_OVER_NOISE * survey.noise,
+        "The masks hardly change the reading. Check that the source and the chopper are on, that "
+        "the light falls where the beam crosses the wafer, and that the sample lets some through.",
+    )
+
+
+def noise(survey: Survey, units: str) -> Finding:
+    useful = abs(survey.half_open - survey.closed)
+    ratio = useful / survey.noise if survey.noise else math.inf
+    factor = math.ceil((_LEAST_SIGNAL_TO_NOISE / max(ratio, 1)) ** 2)
+    return Finding.judged(
+        "Noise",
+        f"{survey.noise:.2g} {units}".strip() + f", 1/{ratio:.0f} of a half-open mask's signal",
+        ratio >= _LEAST_SIGNAL_TO_NOISE,
+        f"Make the time constant, or averages in [acquisition], {factor} times as large.",
+    )
+
+
+def depth(survey: Survey, optics: Optics) -> Finding:
+    if optics.chopped == "projector":
+        return Finding("Modulation depth", "not measurable with a chopped projector")
+    share = survey.swing / max(abs(survey.open), abs(survey.closed))
+    return Finding.judged(
+        "Modulation depth",
+        f"{min(share, 1):.0%}",
+        share >= _LEAST_DEPTH,
+        "Much of the beam passes a closed mask. Put more light on the wafer, or stop down the "
+        "beam to the lit area, and remove any offset. Calibration allows for what is left.",
+    )
+
+
+def polarity(survey: Survey, optics: Optics) -> Finding:
+    """Intensity is the square of a sum, so a half-open mask reads nearer to the blocked beam."""
+    nearer_closed = abs(survey.half_open - survey.open) - abs(survey.half_open - survey.closed)
+    as_stated = (abs(survey.open) > abs(survey.closed)) == (optics.chopped == "source")
+    switch = "Switch light_blocks in [modulator]"
+    if (
+        optics.detection == "coherent"
+        and abs(nearer_closed) > 0.15 * survey.swing + 5 * survey.noise
+    ):
+        if nearer_closed < 0:
+            return Finding("Polarity", "the open mask blocks the beam", False, f"{switch}.")
+        remedy = f"Is the {optics.chopped} really what is chopped? If not, correct chopped in [optics]. If so, remove the offset from the detector."
+    else:
+        remedy = f"{switch}, or else correct chopped in [optics]."
+    larger = "open" if abs(survey.open) > abs(survey.closed) else "closed"
+    return Finding.judged("Polarity", f"the {larger} mask reads more", as_stated, remedy)
+
+
+def settling(survey: Survey) -> Finding:
+    tolerance = _SETTLED_WITHIN * survey.swing + 4 * survey.noise
+    near = abs(survey.step_signals - survey.open) < tolerance
+    # Two in a row, so that a spike later on does not count as unsettled.
+    first = int(np.argmax(np.append(near[:-1] & near[1:], True)))
+    settled_ms = 1000 * survey.step_times_s[first]
+    return Finding.judged(
+        "Settling time",
+        f"within {settled_ms:.3g} ms; a run waits {1000 * survey.wait_s:.3g} ms",
+        first == 0 or survey.step_times_s[first - 1] < survey.wait_s,
+        "Each reading would hold some of the mask before. Raise latency_ms in [modulator], or set "
+        f"settle_ms = {math.ceil(1.5 * settled_ms)} in [acquisition].",
+    )
+
+
+def ripple(signals: Signals, dark: complex) -> Finding:
+    """`signals` span half a wavelength, which is one period of the echo."""
+    turn = np.linspace(0, 2 * np.pi, len(signals))
+    terms = np.column_stack([np.ones_like(turn), turn - np.pi, np.cos(turn), np.sin(turn)])
+    mean, _, *wave = np.linalg.lstsq(terms, abs(signals - dark))[0]
+    share = math.hypot(*wave) / mean
+    return Finding.judged(
+        "Echo ripple",
+        f"±{share:.1%} over half a wavelength",
+        share <= _MOST_RIPPLE,
+        "The beam bounces between wafer and sample. Tilt the sample by a few degrees, or average "
+        "three positions: thzcam acquire --cancel-echo.",
+    )

@@ -1,0 +1,73 @@
+"""One run at each of several stand-offs."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from thzcam.acquisition.camera import Camera
+from thzcam.acquisition.planning import choose_source
+from thzcam.acquisition.stopping import StopRequest
+from thzcam.errors import InputError
+from thzcam.optics.model import Optics
+from thzcam.storage.files import StrPath, check_new
+from thzcam.storage.run import Role, Run
+
+_MASK_OPTIONS = ("masks", "count", "seed", "until_uncertainty")
+
+
+def echo_standoffs_mm(optics: Optics) -> list[float]:
+    """Three stand-offs λ/6 apart around the present one, over which the echo cancels."""
+    step_mm = optics.wavelength_mm / 6
+    nearest_mm = max(0.0, optics.standoff_mm - step_mm)
+    return [nearest_mm + index * step_mm for index in range(3)]
+
+
+def scan_paths(path: StrPath, count: int) -> list[Path]:
+    """`run.h5` gives `run-1.h5`, `run-2.h5`, ..., with leading zeros so that they sort."""
+    path = Path(path)
+    numbers = (str(number + 1).zfill(len(str(count))) for number in range(count))
+    return [path.parent / f"{path.stem}-{number}{path.suffix}" for number in numbers]
+
+
+def scan(
+    camera: Camera, path: StrPath, standoffs_mm: Iterable[float], **acquire_options: Any
+) -> list[Run]:
+    """Move to each stand-off and acquire there, with the options of `Camera.acquire`.
+
+    Stand-offs λ/6 apart get the same masks, so that they can be averaged; others get a seed each.
+    After a whole scan the stage goes back. After a stop it stays, ready for a resume.
+    """
+    standoffs_mm = list(standoffs_mm)
+    if not standoffs_mm:
+        raise InputError("A scan needs at least one stand-off.")
+    positioner, options = camera.positioner, {"series": str(uuid4())} | acquire_options
+    positions_mm = [positioner.position_for(standoff_mm) for standoff_mm in standoffs_mm]
+    paths = [check_new(numbered) for numbered in scan_paths(path, len(standoffs_mm))]
+    choose_source(positioner.optics, **{k: v for k, v in options.items() if k in _MASK_OPTIONS})
+    camera.settle_s(options.get("settle_ms"))
+    start_mm, stop = positioner.position_mm(), StopRequest(options.get("stop"))
+
+    runs: list[Run] = []
+    for index, (position_mm, numbered) in enumerate(zip(positions_mm, paths, strict=True)):
+        if stop:
+            return runs
+        positioner.move_to(position_mm)
+        runs.append(run := camera.acquire(numbered, series_index=index, **options))
+        if not run.complete:
+            return runs
+        if _cancels_echo(standoffs_mm, positioner.optics):
+            coding = run.masks[run.roles == Role.CODING]
+            options |= {"masks": coding, "count": None, "until_uncertainty": None}
+        else:
+            options["seed"] = options.get("seed", 0) + 1
+    if start_mm is not None and not stop and positioner.reaches(start_mm):
+        positioner.move_to(start_mm)
+    return runs
+
+
+def _cancels_echo(standoffs_mm: list[float], optics: Optics) -> bool:
+    steps_mm = np.diff(sorted(standoffs_mm))
+    return len(steps_mm) == 2 and np.allclose(steps_mm, optics.wavelength_mm / 6, rtol=0.1)
