@@ -1,7 +1,7 @@
 """Reading and writing whole files, without ever losing one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -47,6 +47,16 @@ def free_name(path: StrPath) -> Path:
     while candidate.exists():
         candidate = path.with_stem(f"{path.stem}-{(number := number + 1)}")
     return candidate
+
+
+def list_files(folder: StrPath, suffixes: Collection[str]) -> list[Path]:
+    """The visible files of some kinds in a folder, in natural order: 2 before 10."""
+    from natsort import natsorted, ns
+
+    with reporting(f"read the folder {folder}"):
+        files = [f for f in Path(folder).iterdir() if f.suffix.lower() in suffixes and f.is_file()]
+    visible = (file for file in sorted(files) if not file.name.startswith("."))
+    return natsorted(visible, key=lambda file: file.stem, alg=ns.IGNORECASE)
 
 
 def read_text(path: StrPath, max_bytes: int) -> str:

@@ -1,0 +1,90 @@
+"""Numbers as spreadsheets and loggers write them, with either decimal mark."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.errors import InputError
+
+# What spreadsheets, R, MATLAB and Windows' C library write where there is no number.
+_MISSING = re.compile(
+    r"|[-+]?(nan(\(\w+\))?|inf(inity)?|1[.,]#\w+)|n/?a|null|none|-+|[–—?]|#(n/a|nv|[\w/]+[!?])",
+    re.IGNORECASE,
+)
+UNIT = re.compile(r"[pnuµμmk]?[VAW](?:rms|dc|DC)?|counts|a\.u\.")
+_SPACERS = " '’\u00a0\u202f\u2009"
+
+
+def _pattern(mark: str, other: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{other}{_SPACERS}]\d{{3}})+(?![eE]))"
+    value = rf"[-+−]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eEdD][-+−]?\d+)?"
+    return re.compile(rf"(?P<value>{value})(?:\s*(?P<unit>{UNIT.pattern}))?", re.ASCII)
+
+
+_NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_TO_PYTHON = {
+    mark: str.maketrans(f"{mark}−dD", ".-ee", other + _SPACERS) for mark, other in (".,", ",.")
+}
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell))
+
+
+def likely_mark(cells: list[str]) -> str:
+    """The decimal mark under which the most cells are numbers."""
+    if not any("," in cell or cell.count(".") > 1 for cell in cells):
+        return "."
+    return max(",.", key=lambda mark: sum(map(bool, map(_NUMBER[mark].fullmatch, cells))))
+
+
+def parse(cells: list[str], mark: str) -> NDArray[np.float64]:
+    """The values, with NaN for whatever is no number."""
+    matches, plain = _NUMBER[mark].fullmatch, _TO_PYTHON[mark]
+    return np.array(
+        [float(n["value"].translate(plain)) if n else np.nan for n in map(matches, cells)]
+    )
+
+
+def unit_of(cell: str) -> str:
+    """The unit that a cell is, or that follows its number."""
+    if not cell[-1:].isalpha():
+        return ""
+    number = _NUMBER["."].fullmatch(cell) or _NUMBER[","].fullmatch(cell)
+    return number["unit"] if number else cell if UNIT.fullmatch(cell) else ""
+
+
+def parse_strictly(
+    cells: list[str], decimal: str | None, place_of: Callable[[int], str]
+) -> NDArray[np.float64]:
+    """The values, with NaN where one is missing. Text and doubtful numbers are refused."""
+    mark = decimal or likely_mark(cells)
+    values = parse(cells, mark)
+    for row in np.flatnonzero(np.isnan(values)).tolist():
+        if not is_missing(cells[row]):
+            raise InputError(
+                f"In {place_of(row)}, {cells[row][:40]!r} is not a number with the decimal mark "
+                f"{mark!r}. Correct it, or write NaN if the reading is missing."
+            )
+    if decimal is None and (doubtful := _doubtful_row(cells, mark)) is not None:
+        raise InputError(
+            f"In {place_of(doubtful)}, the {mark!r} of {cells[doubtful]} may be a decimal mark or "
+            'group thousands. Give the decimal mark: --decimal "." or --decimal ",".'
+        )
+    return values
+
+
+def _doubtful_row(cells: list[str], mark: str) -> int | None:
+    marked = [row for row, cell in enumerate(cells) if mark in cell and not is_missing(cell)]
+    other = _NUMBER["," if mark == "." else "."]
+    if not marked or not all(other.fullmatch(cells[row]) for row in marked):
+        return None
+    # A logger writes 1.234 throughout; only a spreadsheet that groups mixes that with 512.
+    has_bare_number = any(cell.lstrip("+-−").isdigit() and cell != "0" for cell in cells)
+    return marked[0] if mark == "," or has_bare_number else None
