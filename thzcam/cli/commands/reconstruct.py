@@ -1,0 +1,101 @@
+"""`thzcam reconstruct`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from thzcam.cli.app import app
+
+if TYPE_CHECKING:
+    from thzcam.workflows.batch import Task
+
+_OUTPUT = (
+    "A .png, .pdf, .npy, .tiff, .csv or .h5 file, or a folder for an image of each run. May be "
+    "repeated. By default, a PNG beside each run."
+)
+_METHOD = "deepinit-pnp, tv, or a published one: deepinit, drgd, rk, wf, twf, spectral."
+
+
+@app.command()
+def reconstruct(
+    runs: Annotated[list[Path], Argument(help="Run files, or folders of them.")],
+    output: Annotated[list[Path] | None, Option("--output", "-o", help=_OUTPUT)] = None,
+    formats: Annotated[
+        list[str] | None, Option("--format", help="What goes into a folder. May be repeated.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier images.")] = False,
+    joint: Annotated[bool, Option("--joint", help="Solve the runs as one scene.")] = False,
+    count: Annotated[int | None, Option(help="Use only the first so many coding masks.")] = None,
+    method: Annotated[str, Option(help=_METHOD)] = "deepinit-pnp",
+    prior: Annotated[str | None, Option(help="A shipped network or a trained file.")] = None,
+    calibration: Annotated[Path | None, Option(help="A file from thzcam calibrate.")] = None,
+    scene: Annotated[str, Option(help="auto, real (a stencil) or complex (plastic).")] = "auto",
+    refractive_index: Annotated[float | None, Option(help="Turns phase into thickness.")] = None,
+    correct: Annotated[bool, Option(help="Correct the readings and judge the image.")] = True,
+    seed: int = 0,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    jobs: Annotated[int | None, Option(help="Processes for a batch; by default all cores.")] = None,
+    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+) -> None:
+    """Recover the image of a run, or of many.
+
+    Several runs that go to one file are solved together, as one scene. Otherwise each run gets
+    its own image, and one that fails does not stop the others.
+    """
+    from thzcam.cli.progress import progress_bar
+    from thzcam.cli.report import print_result
+    from thzcam.workflows.batch import plan_tasks, run_task
+
+    tasks = plan_tasks(
+        runs,
+        output or (),
+        formats=formats or (),
+        joint=joint,
+        overwrite=overwrite,
+        count=count,
+        method=method,
+        prior=prior,
+        calibration=calibration,
+        scene=scene,
+        refractive_index=refractive_index,
+        correct=correct,
+        seed=seed,
+        device=device,
+    )
+    if len(tasks) > 1 or scheduler:
+        raise Exit(_run_all(tasks, jobs, scheduler))
+    with progress_bar("Reconstructing") as report:
+        outcome = run_task(tasks[0], report)
+    assert outcome.result is not None
+    if len(tasks[0].runs) > 1:
+        print(f"Solved {len(tasks[0].runs)} runs together, as one scene.")
+    print_result(outcome.result, outcome.written)
+
+
+def _run_all(tasks: list["Task"], jobs: int | None, scheduler: str | None) -> int:
+    """Print each outcome as it comes, and return the exit status."""
+    from thzcam.cli.progress import progress_bar
+    from thzcam.cli.report import names_of, print_result
+    from thzcam.workflows.batch import run_batch
+
+    failed, warned = list[Path](), 0
+    with progress_bar("Reconstructing") as report:
+        report(0, len(tasks))
+        for done, outcome in enumerate(run_batch(tasks, jobs=jobs, scheduler=scheduler), 1):
+            if outcome.result is None:
+                failed += outcome.task.runs
+                print(f"Error in {names_of(outcome.task.runs)}: {outcome.error}", file=sys.stderr)
+            else:
+                warned += bool(outcome.result.warnings)
+                print(names_of(outcome.task.runs))
+                print_result(outcome.result, outcome.written)
+            print()
+            report(done, len(tasks))
+    print(
+        f"{max(len(tasks) - len(failed), 0)} of {len(tasks)} images made, {warned} with warnings."
+    )
+    if failed:
+        print(f"Failed: {names_of(failed)}", file=sys.stderr)
+    return int(bool(failed))
