@@ -11,7 +11,7 @@ from thzcam.errors import InputError, require_choice, require_whole
 from thzcam.retrieval.published.drgd import generative_start
 from thzcam.retrieval.published.flows import truncated_wirtinger_flow, wirtinger_flow
 from thzcam.retrieval.published.kaczmarz import kaczmarz
-from thzcam.retrieval.published.options import check_options, taken_by
+from thzcam.retrieval.published.options import check_options, require_flag, taken_by
 from thzcam.retrieval.published.problem import Problem, Vector, checked_vector
 from thzcam.retrieval.published.starts import random_start, spectral_start
 
@@ -65,7 +65,8 @@ def solve(
         raise InputError(f"{method} has a start of its own. Give start= only to wf, twf or rk.")
     start, solver = _RECIPES.get(method, ("spectral" if start is None else start, method))
     is_image = method in _WITH_IMAGE_PRIOR or (isinstance(start, str) and start == "generative")
-    problem = Problem.checked(matrix, intensities, background, is_image if real is None else real)
+    require_flag("real", real := is_image if real is None else real)
+    problem = Problem.checked(matrix, intensities, background, real)
     if is_image or shape is not None:
         shape = _checked_shape(shape, problem.unknowns)
 
@@ -84,8 +85,14 @@ def solve(
     begin = _start_step(start)
     refine, preprocessing = _SOLVERS[solver] if solver else (_keep, "noiseless")
     check_options(method, options, begin, refine)
-    settings = {"rng": np.random.default_rng(seed), "shape": shape, "prior": prior}
-    settings |= {"preprocessing": preprocessing} | options
+    # A stream of its own: from the seed's first one, the caller may have drawn the signal itself.
+    [rng] = np.random.default_rng(seed).spawn(1)
+    settings = {
+        "rng": rng,
+        "shape": shape,
+        "prior": prior,
+        "preprocessing": preprocessing,
+    } | options
     x = begin(problem, **taken_by(begin, settings)).astype(float if problem.real else complex)
     return refine(problem, x, **taken_by(refine, settings))
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from thzcam.errors import InputError, require_choice, require_whole
 
 _FROM_SOLVE = {"problem", "x", "rng", "shape", "prior"}
@@ -20,7 +22,7 @@ def check_options(
         if name.endswith("iterations"):
             require_whole(name, value, at_least=0)
         elif name == "clip":
-            require_choice("value of clip", str(value), ("True", "False"))
+            require_flag(name, value)
         elif name != "preprocessing" and not (value is None and name in ("step", "variance")):
             require_number(name, value)
 
@@ -28,6 +30,11 @@ def check_options(
 def taken_by(step: Callable[..., object], settings: Mapping[str, Any]) -> dict[str, Any]:
     parameters = inspect.signature(step).parameters
     return {name: value for name, value in settings.items() if name in parameters}
+
+
+def require_flag(what: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{what} must be True or False, not {value!r}.")
 
 
 def require_number(what: str, value: object, at_most: float = math.inf) -> None:

@@ -8,8 +8,6 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from thzcam.retrieval.published.problem import Problem, Vector
 from thzcam.retrieval.spectral.preprocessing import mean_intensity, preprocess
 
-_TOLERANCE = 1e-3  # Of the eigenvector's residual: far below its distance from the signal.
-
 
 def random_start(problem: Problem, *, rng: np.random.Generator) -> Vector:
     return _as_bright_as_readings(problem, _as_signal(problem, _noise(problem, rng)))
@@ -21,19 +19,24 @@ def spectral_start(
     rng: np.random.Generator,
     preprocessing: str = "noiseless",
     variance: float | None = None,
+    tolerance: float = 1e-3,
 ) -> Vector:
-    """The top eigenvector of Σ T(y) a aᴴ. `variance` is the readings', for "gaussian"."""
+    """The top eigenvector of Σ T(y) a aᴴ, to a residual of `tolerance`.
+
+    `variance` is that of the noise, in the readings' own units, for the preprocessing "gaussian".
+    """
     weights = preprocess(problem.intensities, preprocessing, variance)
     if not problem.background.any():
-        return _as_bright_as_readings(problem, _top_eigenvector(problem, weights, rng))
+        return _top_eigenvector(problem, weights, tolerance, rng)
     # The known field is the column of one more unknown, which is 1 and so sets the phase.
     matrix = np.column_stack([problem.matrix, problem.background.astype(problem.matrix.dtype)])
-    wider = replace(problem, matrix=matrix)
-    x = _as_bright_as_readings(wider, _top_eigenvector(wider, weights, rng))
+    x = _top_eigenvector(replace(problem, matrix=matrix), weights, tolerance, rng)
     return np.asarray(x[:-1] / (np.sign(x[-1]) or 1))
 
 
-def _top_eigenvector(problem: Problem, weights: Vector, rng: np.random.Generator) -> Vector:
+def _top_eigenvector(
+    problem: Problem, weights: Vector, tolerance: float, rng: np.random.Generator
+) -> Vector:
     """By Lanczos iteration on the real and imaginary parts, from products with the matrix."""
     weights = weights / (len(weights) * problem.entry_power)
 
@@ -45,8 +48,8 @@ def _top_eigenvector(problem: Problem, weights: Vector, rng: np.random.Generator
     parts = _noise(problem, rng)
     if problem.unknowns > 1:
         operator = LinearOperator((len(parts),) * 2, times, dtype=np.float64)
-        parts = eigsh(operator, 1, which="LA", v0=parts, tol=_TOLERANCE)[1].ravel()
-    return _as_signal(problem, parts)
+        parts = eigsh(operator, 1, which="LA", v0=parts, tol=tolerance)[1].ravel()
+    return _as_bright_as_readings(problem, _as_signal(problem, parts))
 
 
 def _noise(problem: Problem, rng: np.random.Generator) -> Vector:

@@ -13,7 +13,7 @@ Values = NDArray[np.float64]
 NOISE_MODELS = ("noiseless", "gaussian", "poisson")
 PREPROCESSINGS = ("identity", "truncation", *NOISE_MODELS)
 TRUNCATION = 3.0**2  # Chen and Candès leave out readings beyond this many times the mean.
-_LEAST_POWER = 0.01  # T stops at -99. Lower changes no result, and only slows the eigensolver.
+_LEAST_POWER = 1 / 33  # T stops at -32: lower gains 0.001 in cos², and slows the eigensolver.
 
 
 def preprocess(

@@ -29,10 +29,12 @@ class Theory:
         cls, noise: str, variance: float | None, preprocessing: str, postulated: float | None
     ) -> Self:
         readings, probability = _distribution(noise, variance)
+        power = expected_power(readings, noise, variance)
+        if (preprocessing, postulated) == (noise, variance):  # The optimum itself, with no floor.
+            return cls(probability, power, 1 - 1 / power)
         weight = preprocess(readings, preprocessing, postulated, mean=1.0)
-        if preprocessing == "truncation":
-            weight = weight / TRUNCATION
-        return cls(probability, expected_power(readings, noise, variance), weight)
+        supremum = TRUNCATION if preprocessing == "truncation" else 1
+        return cls(probability, power, weight / supremum)
 
     def threshold(self) -> float:
         """The m/n above which the estimate is always correlated with the signal."""
