@@ -39,9 +39,11 @@ def read(tmp_path_factory):
         "count\n5\nsignal\n1.25\n-0.5\n1234.75\n0.03125\n7\n",
         "sep=;\nNr;Wert\n1;1,25\n2;-0,5\n;\n3;1234,75\n4;0,03125\n5;7\nSumme;1242,5\n",
         "0,1.25\n1,-0.5\n2,1234.75\n3,0.03125\n4,7\n",
+        ",0\n0,1.25\n1,-0.5\n2,1234.75\n3,0.03125\n4,7\n",
         "0 1,25\n1 -0,5\n2 1234,75\n3 0,03125\n4 7\n",
         "# t (s)  signal (V)\n0.1 1.25\n0.2 -0.5\n0.4 1234.75\n0.5 0.03125\n0.7 7\n",
         "".join(f"2026-03-04 12:00:0{n}\t{x}\t1000\tOK\n" for n, x in enumerate(X)),
+        "Gain,20\n" + "".join(f"mask{n}.png,{x}\n" for n, x in enumerate(X)) + "Mean,248.5",
         "monitor,signal\n" + "".join(f"{y},{x}\n" for x, y in zip(X, Y, strict=True)),
     ],
 )
@@ -114,6 +116,8 @@ def test_an_empty_cell_keeps_its_place(read, text):
     ("text", "message"),
     [
         ("1.5\n2.5\n\n0.5\n3.5\n", "5 masks but 4 readings.*Line 3 is empty.*NaN"),
+        ("1.5,2.5,0.5,3.5,", "5 masks but 4 readings"),
+        ("Gain,20\n9:01,.5\n9:02,.1\n9:04,.3\n9:05,.2", "5 masks but 4 readings"),
         ("\n1.5\n2.5\n0.5\n3.5\n", "Line 1 is empty"),
         ("1.5\n2.5\nERROR\n0.5\n3.5", "Line 3 holds 'ERROR'"),
         ("1.5\n2.5\n0.5\n3.5\n1.5\n4.5", "5 masks but 6 readings"),
@@ -140,6 +144,7 @@ def test_doubt_is_refused_with_its_place_and_remedy(read, text, message):
 
 def test_the_decimal_mark_settles_doubt(read):
     pairs, grouped = "3,14\n2,71\n9,81\n1,41\n6,62", "v\n1.234\n512\n3.456\n78\n9.100"
+    assert read("1;3,141\n2;2,718\n3;9,810\n4;1,414\n5;6,626").intensities[0] == 3.141
     assert read(pairs, decimal=",").intensities[0] == 3.14
     assert read(pairs, decimal=".", column=2).intensities[0] == 14
     assert read(grouped, decimal=",").intensities[0] == 1234

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation
+from matplotlib.transforms import Affine2D, Bbox, offset_copy
 
 from thzcam.imaging.panels import Panel, panels_of
 from thzcam.imaging.result import Result
@@ -79,10 +79,8 @@ class _Page:
 
     def __init__(self, width: float) -> None:
         self.width, self.depth = width, _MARGIN
-        self._figure = Figure(dpi=150, facecolor="white", layout="none")
-        self._from_top = self._figure.dpi_scale_trans + ScaledTranslation(
-            0, 1, self._figure.transFigure
-        )
+        self._figure = Figure(dpi=150, facecolor="white")
+        self._figure.set_layout_engine("none")
         self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
 
     def write(self, text: str, colour: str, points: int = _POINTS) -> None:
@@ -95,10 +93,10 @@ class _Page:
         for line in textwrap.wrap(printable, signs_a_line):
             self.depth += 1.35 * points / 72
             self._figure.text(
-                _MARGIN,
-                -self.depth,
+                0,
+                1,
                 line,
-                transform=self._from_top,
+                transform=offset_copy(self._figure.transFigure, self._figure, _MARGIN, -self.depth),
                 color=colour,
                 size=points,
                 parse_math=False,

@@ -60,7 +60,7 @@ def list_files(folder: StrPath, suffixes: Collection[str]) -> list[Path]:
 
 
 def read_text(path: StrPath, max_bytes: int) -> str:
-    """The text of a file in whichever encoding its editor chose."""
+    """The text of a file in whichever encoding its editor chose, with plain line ends."""
     from charset_normalizer import from_path
 
     with reporting(f"read {path}"):
@@ -69,7 +69,8 @@ def read_text(path: StrPath, max_bytes: int) -> str:
         text = from_path(Path(path)).best()
     if text is None:
         raise StorageError(f"{path} is not a text file.")
-    return str(text)
+    # Windows doubles the CR of a program that writes its own.
+    return str(text).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

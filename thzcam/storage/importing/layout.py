@@ -29,12 +29,12 @@ def upright(rows: list[Row], count: int) -> list[Row]:
         return rows
     long = [row.cells for row in rows if sum(map(is_number, row.cells)) > min(width, count) / 2]
     turned = [list(cells) for cells in zip_longest(*long, fillvalue="")]
-    while len(turned) > count and not any(turned[-1]):
-        turned.pop()
-    # Between two separators, an empty cell keeps its place.
+    # An empty cell between readings keeps its place. At an end it may be a spare separator.
+    filled = [place for place, cells in enumerate(turned, 1) if any(cells)]
     return [
         Row(f"cell {place}", cells if any(cells) else ["NaN"] * len(cells))
         for place, cells in enumerate(turned, 1)
+        if filled[0] <= place <= filled[-1]
     ] or rows
 
 
@@ -54,6 +54,8 @@ def numeric_columns(rows: list[Row]) -> list[int]:
 def header_and_body(rows: list[Row], numeric: list[int], count: int) -> tuple[list[str], list[Row]]:
     """Lines are only ever left out if exactly `count` remain."""
     body = [place for place, row in enumerate(rows) if _is_reading(row, numeric)]
+    if 0 not in numeric:
+        body = _without_odd_ends(rows, body)
     if len(body) > count:  # Settings above the header may look like readings.
         between = rows[body[-count - 1] + 1 : body[-count]]
         if len(body) - count < count and any(all(map(row.cell, numeric)) for row in between):
@@ -68,12 +70,23 @@ def _is_reading(row: Row, numeric: list[int]) -> bool:
     first = row.cell(0)
     if not any(row.cells) or (first.startswith(_COMMENT_SIGNS) and not is_missing(first)):
         return False
+    if not first and row.cells[1:] == [str(n) for n in range(len(row.cells) - 1)]:
+        return False  # The header that pandas gives to unnamed columns.
     cells = [row.cell(index) for index in numeric]
     if any(map(is_number, cells)):
         return 0 not in numeric or is_number(first) or is_missing(first)
     # A time or a label with no value beside it is a reading that is missing; a title is not.
     is_stamped = 0 not in numeric and len(row.cells) > numeric[0] and first[:1].isdigit()
     return all(map(is_missing, cells)) and (any(cells) or is_stamped)
+
+
+def _without_odd_ends(rows: list[Row], body: list[int]) -> list[int]:
+    """Among rows that start with a time or a name, `Gain,20` and `Mean,3.1` are no readings."""
+    forms = [re.sub(r"^\d.*|\d+", "0", rows[place].cell(0)) for place in body]
+    for usual, times in Counter(forms).most_common(1):
+        if times > len(body) / 2:
+            return body[forms.index(usual) : len(body) - forms[::-1].index(usual)]
+    return body
 
 
 def _names(above: list[list[str]], width: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 UNIT = re.compile(r"[pnuµμmk]?[VAW](?:rms|dc|DC)?|counts|a\.u\.")
+_TELLING_CELLS = 5000
 _SPACERS = " '’\u00a0\u202f\u2009"
 
 
@@ -41,11 +43,15 @@ def likely_mark(cells: list[str]) -> str:
     """The decimal mark under which the most cells are numbers."""
     if not any("," in cell or cell.count(".") > 1 for cell in cells):
         return "."
-    return max(",.", key=lambda mark: sum(map(bool, map(_NUMBER[mark].fullmatch, cells))))
+    telling = [cell for cell in cells if "," in cell or "." in cell][:_TELLING_CELLS]
+    return max(",.", key=lambda mark: sum(map(bool, map(_NUMBER[mark].fullmatch, telling))))
 
 
 def parse(cells: list[str], mark: str) -> NDArray[np.float64]:
     """The values, with NaN for whatever is no number."""
+    if re.fullmatch(rf"[-+0-9eE{mark}]*", "".join(cells)):  # Plain numbers need no closer look.
+        with suppress(ValueError):
+            return np.array([float(cell.replace(mark, ".")) for cell in cells])
     matches, plain = _NUMBER[mark].fullmatch, _TO_PYTHON[mark]
     return np.array(
         [float(n["value"].translate(plain)) if n else np.nan for n in map(matches, cells)]
@@ -61,7 +67,7 @@ def unit_of(cell: str) -> str:
 
 
 def parse_strictly(
-    cells: list[str], decimal: str | None, place_of: Callable[[int], str]
+    cells: list[str], decimal: str | None, usual_mark: str, place_of: Callable[[int], str]
 ) -> NDArray[np.float64]:
     """The values, with NaN where one is missing. Text and doubtful numbers are refused."""
     mark = decimal or likely_mark(cells)
@@ -72,7 +78,7 @@ def parse_strictly(
                 f"In {place_of(row)}, {cells[row][:40]!r} is not a number with the decimal mark "
                 f"{mark!r}. Correct it, or write NaN if the reading is missing."
             )
-    if decimal is None and (doubtful := _doubtful_row(cells, mark)) is not None:
+    if decimal is None and (doubtful := _doubtful_row(cells, mark, usual_mark)) is not None:
         raise InputError(
             f"In {place_of(doubtful)}, the {mark!r} of {cells[doubtful]} may be a decimal mark or "
             'group thousands. Give the decimal mark: --decimal "." or --decimal ",".'
@@ -80,11 +86,11 @@ def parse_strictly(
     return values
 
 
-def _doubtful_row(cells: list[str], mark: str) -> int | None:
+def _doubtful_row(cells: list[str], mark: str, usual_mark: str) -> int | None:
     marked = [row for row, cell in enumerate(cells) if mark in cell and not is_missing(cell)]
     other = _NUMBER["," if mark == "." else "."]
     if not marked or not all(other.fullmatch(cells[row]) for row in marked):
         return None
     # A logger writes 1.234 throughout; only a spreadsheet that groups mixes that with 512.
     has_bare_number = any(cell.lstrip("+-−").isdigit() and cell != "0" for cell in cells)
-    return marked[0] if mark == "," or has_bare_number else None
+    return marked[0] if mark != usual_mark or has_bare_number else None

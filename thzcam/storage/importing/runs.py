@@ -63,12 +63,13 @@ def import_run(
         "readings": f"{_name_of(readings)}, {table.description}, {channels}",
         "masks": f"{_name_of(masks)}, {stack.description}",
     }
+    info = {"units": signal.units, "settings": {"import": origin}, **info}
     overloaded = np.fmax(abs(values), abs(quadratures)) >= _SCPI_OVERLOAD
     run = Run(
         patterns,
         values,
         optics,
-        info=RunInfo(**{"units": signal.units, "settings": {"import": origin}} | info),
+        info=RunInfo(**info),
         path=path,
         quadratures=quadratures,
         status=np.where(overloaded, Flag.TAKEN | Flag.OVERLOAD, Flag.TAKEN),

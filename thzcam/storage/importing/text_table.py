@@ -45,9 +45,10 @@ def text_table(path: Path, count: int, decimal: str | None) -> Table:
         return body[row].place
 
     columns = []
+    usual_mark = "," if separator == ";" and len(body[0].cells) > 1 else "."
     for index in numeric:
         cells = [row.cell(index) for row in body]
-        strictly = partial(parse_strictly, cells, decimal, place_of)
+        strictly = partial(parse_strictly, cells, decimal, usual_mark, place_of)
         name = header[index] if header else ""
         sketch = parse(cells, decimal or likely_mark(cells))
         columns.append(Column(index + 1, name, strictly, sketch, unit_of(cells[0])))
@@ -57,10 +58,10 @@ def text_table(path: Path, count: int, decimal: str | None) -> Table:
 def _read_lines(path: Path) -> list[str]:
     if path.suffix.lower() in _WORKBOOKS:
         raise InputError("This is a workbook. Save the sheet with the readings as CSV.")
-    text = read_text(path, MAX_BYTES).replace("\r\r\n", "\n").rstrip("\x1a\0")
-    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+    text = read_text(path, MAX_BYTES).rstrip("\x1a\0")
+    if text.count("\n") > MAX_LINES:
         raise InputError(f"This is beyond the limit of {MAX_LINES:,} lines.")
-    return re.split(r"\r\n|\r|\n", text)
+    return text.split("\n")
 
 
 def _check_cells(header: list[str], body: list[Row], numeric: list[int], separator: str) -> None:
