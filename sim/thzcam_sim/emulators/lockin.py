@@ -1,0 +1,131 @@
+"""What the emulated lock-ins share: the filter, the overloads and the numbered settings."""
+
+import cmath
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+from thzcam_sim.emulators.beam import Beam
+from thzcam_sim.emulators.instrument import TextInstrument
+from thzcam_sim.emulators.rc_filter import RcFilter
+
+HEADROOM = 1.09  # Of full scale, where the outputs clip.
+_EXECUTION_ERROR, _COMMAND_ERROR, _UNLOCKED = 1 << 4, 1 << 5, 1 << 3
+
+
+class LockIn(TextInstrument):
+    IDENTITY: ClassVar[str]
+    INDEXED: ClassVar[Mapping[str, tuple[int, int]]]  # At power-on, and the highest.
+    FIRST_OUTPUT: ClassVar[int]  # The number of X, after which come Y, R and θ.
+    MOST_SNAPPED: ClassVar[int]
+    INPUT_OVERLOAD: ClassVar[int]
+
+    def __init__(self, beam: Beam) -> None:
+        super().__init__(beam)
+        self.panel: dict[str, float] = {name: at for name, (at, _) in self.INDEXED.items()}
+        self.panel |= {"FREQ": 1000.0, "PHAS": 0.0}
+        self.latched = self._errors = 0
+        self._filter = RcFilter(beam.virtual.steady_signal(), time.perf_counter())
+        beam.watchers.append(self._follow_beam)
+
+    @abstractmethod
+    def time_constant_s(self) -> float: ...
+
+    @abstractmethod
+    def overload_bits(self, signal: complex) -> int: ...
+
+    @abstractmethod
+    def clip(self, volts: float) -> float: ...
+
+    def status(self) -> int:
+        """The overloads and the unlock of this moment, which also latch."""
+        with self.beam.lock:
+            self._filter.advance(time.perf_counter(), self.time_constant_s())
+            status = self.overload_bits(self._turned(self._filtered()))
+            if self.faults:
+                status |= self.INPUT_OVERLOAD * self.suffers("overload")
+                status |= _UNLOCKED * self.suffers("unlock")
+            self.latched |= status
+            return status
+
+    def execute(self, name: str, is_query: bool, arguments: list[str]) -> str | None:
+        """A bad command gets no reply, and only sets a bit of *ESR."""
+        try:
+            if is_query:
+                return self.query(name, arguments)
+            self.command(name, arguments)
+        except KeyError:
+            self._errors |= _COMMAND_ERROR
+        except (ValueError, IndexError, OverflowError):
+            self._errors |= _EXECUTION_ERROR
+        return None
+
+    def query(self, name: str, arguments: list[str]) -> str:
+        match name:
+            case "*IDN":
+                return self.IDENTITY
+            case "SNAP" if 2 <= len(arguments) <= self.MOST_SNAPPED:
+                return self._outputs(arguments)
+            case "OUTP" if len(arguments) == 1:
+                return self._outputs(arguments)
+            case "LIAS":
+                with self.beam.lock:
+                    asked = 1 << int(arguments[0]) if arguments else -1
+                    bits, self.latched = self.latched & asked, self.latched & ~asked
+                return str(int(bits > 0) if arguments else bits)
+            case "*ESR":
+                errors, self._errors = self._errors, 0
+                return str(errors)
+        return f"{self.panel[name]:g}"
+
+    def command(self, name: str, arguments: list[str]) -> None:
+        self.status()  # Up to now, the old settings held.
+        if name == "*CLS":
+            self.latched = self._errors = 0
+        elif name in ("FREQ", "PHAS"):
+            self.panel[name] = float(arguments[0])
+        elif 0 <= (index := self.whole(arguments[0])) <= self.INDEXED[name][1]:
+            self.panel[name] = index
+        else:
+            raise ValueError(index)
+
+    def whole(self, text: str) -> int:
+        return int(text)
+
+    def _outputs(self, wanted: list[str]) -> str:
+        self.count_event()
+        with self.beam.lock:
+            self.status()
+            unsettled = self._turned(self._filtered() - self._filter.input)
+            signal = self.beam.virtual.read() * self._reference() + unsettled
+        x, y = self.clip(signal.real), self.clip(signal.imag)
+        outputs = x, y, math.hypot(x, y), math.degrees(math.atan2(y, x))
+        named = dict(zip(("X", "Y", "R", "THETA"), outputs, strict=True))
+        named |= {str(number): value for number, value in enumerate(outputs, self.FIRST_OUTPUT)}
+        return ",".join(f"{named[name]:.6g}" for name in wanted)
+
+    def _follow_beam(self) -> None:
+        self.status()
+        self._filter.input = self.beam.virtual.steady_signal()
+
+    def _filtered(self) -> float:
+        return self._filter.stages[int(self.panel["OFSL"])]
+
+    def _reference(self) -> complex:
+        return cmath.rect(1, -math.radians(self.panel["PHAS"]))
+
+    def _turned(self, level: float) -> complex:
+        phase_rad = math.radians(self.beam.virtual.settings.phase_deg)
+        return cmath.rect(level, phase_rad) * self._reference()
+
+
+def one_three_ten(index: float) -> float:
+    """1, 3, 10, 30, ..."""
+    return (1, 3)[int(index) % 2] * 10.0 ** (index // 2)
+
+
+def one_two_five(index: float) -> float:
+    """1, 2, 5, 10, ..."""
+    return (1, 2, 5)[int(index) % 3] * 10.0 ** (index // 3)
