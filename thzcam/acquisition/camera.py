@@ -204,7 +204,9 @@ class Camera:
             for name, device in self.devices.items()
         }
         timing = {"wait_s": self.settle_s(settle_ms), "averages": self.timing.averages}
-        return settings | {"acquisition": timing | {"settle_ms": settle_ms}}
+        direction = travel.direction if (travel := self.positioner.travel) else None
+        chosen = {"settle_ms": settle_ms, "stage_direction": direction}
+        return settings | {"acquisition": timing | chosen}
 
     def _origin(self) -> dict[str, Any]:
         if (bench := self.bench) is None:

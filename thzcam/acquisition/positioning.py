@@ -40,18 +40,18 @@ class Positioner:
         _, travel = self._movable()
         moved_mm = standoff_mm - self.optics.standoff_mm
         position_mm = travel.reference_mm + travel.direction * moved_mm
-        self._check(position_mm)
+        self.check(position_mm)
         return position_mm
 
     def reaches(self, position_mm: float) -> bool:
         try:
-            self._check(position_mm)
+            self.check(position_mm)
         except InputError:
             return False
         return True
 
     def move_to(self, position_mm: float) -> None:
-        self._check(position_mm)
+        self.check(position_mm)
         self._free_stage().move_to(position_mm)
 
     def home(self) -> None:
@@ -90,7 +90,8 @@ class Positioner:
         self.move_to(then_mm)
         return self.position_mm()
 
-    def _check(self, position_mm: float) -> None:
+    def check(self, position_mm: float) -> None:
+        """Refuse a position that the stage may not be sent to."""
         self._movable()[1].check(position_mm)
         self.optics_at(position_mm)  # The sample may not run into the wafer or the detector.
 

@@ -10,7 +10,10 @@ import numpy as np
 from thzcam.acquisition.bench import Bench
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
+from thzcam.storage.files import StrPath, reporting
 from thzcam.storage.run import Run
+from thzcam.storage.run_file import load
+from thzcam.storage.run_lock import sole_writer
 
 Settings = Mapping[str, Mapping[str, Any]]
 _FIXED_OPTICS = ("pixel_mm", "wavelength_mm", "detection", "chopped", "holder")  # Never fitted.
@@ -23,6 +26,13 @@ def stored_bench(run: Run) -> Bench:
         raise InputError(f"{run.path} holds no bench file. Name one with --bench.")
     # The run holds its calibration's values, so that file may have gone since.
     return Bench.parse(run.info.bench_text, Path(run.info.bench_folder), use_calibration=False)
+
+
+def load_unfinished(path: StrPath) -> Run:
+    """A run that can be resumed. Ask before connecting, which would disturb one that is running."""
+    check_unfinished(run := load(path))
+    with reporting(f"write to {path}"), sole_writer(Path(path)):
+        return run
 
 
 def check_unfinished(run: Run) -> None:

@@ -26,8 +26,7 @@ def check_bench(
     findings: list[Finding] = []
     with camera.exclusively(), StopRequest(stop) as stopping:
         try:
-            for name, device in camera.devices.items():
-                findings.append(Finding(name.capitalize(), device.identity()))
+            findings += _identities(camera)
             probe = Probe(camera, move_stage and camera.stage is not None, on_progress, stopping)
             for finding in _measured(camera, probe, move_stage):
                 findings.append(finding)
@@ -36,6 +35,14 @@ def check_bench(
         except DeviceError as error:
             findings.append(Finding("Check", "an instrument failed", False, str(error)))
     return BenchReport(findings)
+
+
+def _identities(camera: Camera) -> Iterator[Finding]:
+    bench = camera.bench
+    for name, device in camera.devices.items():
+        left_over = bench and not bench.simulated and bench.devices[name].driver == "sim"
+        remedy = f"It is simulated, among real instruments. Correct driver in [{name}]."
+        yield Finding.judged(name.capitalize(), device.identity(), not left_over, remedy)
 
 
 def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Finding]:

@@ -70,13 +70,14 @@ def polarity(survey: Survey, optics: Optics) -> Finding:
     nearer_closed = abs(survey.half_open - survey.open) - abs(survey.half_open - survey.closed)
     as_stated = (abs(survey.open) > abs(survey.closed)) == (optics.chopped == "source")
     switch = "Switch light_blocks in [modulator]"
-    if (
-        optics.detection == "coherent"
-        and abs(nearer_closed) > 0.15 * survey.swing + 5 * survey.noise
-    ):
+    clear = abs(nearer_closed) > 0.15 * survey.swing + 5 * survey.noise
+    if optics.detection == "coherent" and clear:
         if nearer_closed < 0:
             return Finding("Polarity", "the open mask blocks the beam", False, f"{switch}.")
-        remedy = f"Is the {optics.chopped} really what is chopped? If not, correct chopped in [optics]. If so, remove the offset from the detector."
+        remedy = (
+            f"Is the {optics.chopped} really what is chopped? If not, correct chopped in "
+            "[optics]. If so, remove the detector's offset."
+        )
     else:
         remedy = f"{switch}, or else correct chopped in [optics]."
     larger = "open" if abs(survey.open) > abs(survey.closed) else "closed"
@@ -91,7 +92,7 @@ def settling(survey: Survey) -> Finding:
     settled_ms = 1000 * survey.step_times_s[first]
     return Finding.judged(
         "Settling time",
-        f"within {settled_ms:.3g} ms; a run waits {1000 * survey.wait_s:.3g} ms",
+        f"within {settled_ms:.1f} ms; a run waits {1000 * survey.wait_s:.1f} ms",
         first == 0 or survey.step_times_s[first - 1] < survey.wait_s,
         "Each reading would hold some of the mask before. Raise latency_ms in [modulator], or set "
         f"settle_ms = {math.ceil(1.5 * settled_ms)} in [acquisition].",

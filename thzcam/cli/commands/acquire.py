@@ -1,0 +1,71 @@
+"""`thzcam acquire`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from thzcam.cli.app import app
+from thzcam.errors import InputError
+
+
+@app.command()
+def acquire(
+    bench: Annotated[str, typer.Argument(help='A bench file, or "sim".')],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The new run file.")],
+    count: Annotated[int, typer.Option(help="Coding masks; references come on top.")] = 400,
+    masks: Annotated[
+        str, typer.Option(help="bernoulli, smooth, hadamard, raster or adaptive.")
+    ] = "bernoulli",
+    seed: Annotated[int, typer.Option(help="The same seed gives the same masks.")] = 0,
+    settle_ms: Annotated[
+        float | None, typer.Option(help="The wait after each mask, instead of the instruments'.")
+    ] = None,
+    until_uncertainty: Annotated[
+        float | None, typer.Option(help="Stop before --count once the image is this certain.")
+    ] = None,
+    sample: Annotated[str, typer.Option(help="The sample's name.")] = "",
+    notes: Annotated[str, typer.Option(help="Anything else to keep with the run.")] = "",
+    standoffs: Annotated[
+        str | None, typer.Option(help="Move the stage, and take a run at each: 8,10.5,13 (mm).")
+    ] = None,
+    cancel_echo: Annotated[
+        bool,
+        typer.Option(
+            "--cancel-echo", help="Move the stage, and take three runs a sixth of a wave apart."
+        ),
+    ] = False,
+) -> None:
+    """Measure a run, or one at each of several stand-offs. Ctrl-C stops between two masks."""
+    from thzcam.acquisition.camera import Camera
+    from thzcam.acquisition.references import total_masks
+    from thzcam.cli.acquiring import print_outcome, watching
+    from thzcam.storage.files import check_new
+    from thzcam.workflows.scan import echo_standoffs_mm, scan
+
+    if standoffs is not None and cancel_echo:
+        raise InputError("Give --standoffs or --cancel-echo, not both.")
+    standoffs_mm = [] if standoffs is None else _numbers(standoffs)
+    if not standoffs_mm and not cancel_echo:
+        check_new(output)  # Before any instrument is touched.
+    options: dict[str, Any] = {"count": count, "masks": masks, "seed": seed, "sample": sample}
+    options |= {"notes": notes, "settle_ms": settle_ms, "until_uncertainty": until_uncertainty}
+    with Camera.open(bench) as camera:
+        if cancel_echo:
+            standoffs_mm = echo_standoffs_mm(camera.optics)
+        with watching(camera, total_masks(count) * (len(standoffs_mm) or 1)) as on_reading:
+            if standoffs_mm:
+                runs = scan(camera, output, standoffs_mm, on_reading=on_reading, **options)
+            else:
+                runs = [camera.acquire(output, on_reading=on_reading, **options)]
+    for run in runs:
+        print_outcome(run)
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--standoffs takes millimetres with commas between, as in 8,10.5,13, not {text!r}."
+        ) from None
