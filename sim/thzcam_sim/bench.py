@@ -72,7 +72,7 @@ class VirtualBench:
         """Put in a sample: a scene's name, a picture file or an array. It lies as the last did."""
         draw = find_scene(scene, self._folder)
         with self._lock:
-            self._draw = draw
+            self.scene, self._draw = scene, draw
             if shift_mm is not None:
                 self.settings = replace(self.settings, shift_mm=shift_mm)
             if rotation_deg is not None:
@@ -154,11 +154,7 @@ _Response = tuple[Callable[[Masks], float], float]  # The intensity under a mask
 
 
 def _coherent_response(transfer: Transfer, scene: Map, echo: complex) -> _Response:
-    plane = transfer.embed(scene, outside=1.0)
-    sensitivity = transfer.propagate(plane * transfer.pickup)
-    if echo:  # What the sample does not pass goes back to the wafer, and comes again.
-        reflected = (1 - abs(plane)) * transfer.propagate(sensitivity)
-        sensitivity = sensitivity + echo * transfer.propagate(reflected)
+    sensitivity = transfer.sensitivity(scene, echo)
     fine_weights, fine_constant = transfer.through_wafer(sensitivity / REFINEMENT**2)
     weights, constant = _block_sums(fine_weights).ravel(), complex(fine_constant)
     unlit = abs((sensitivity * transfer.beam).sum() / REFINEMENT**2) ** 2

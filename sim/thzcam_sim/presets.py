@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from thzcam.errors import require_choice
 from thzcam_sim.scenes import SCENES
@@ -65,4 +65,4 @@ def bench_tables(variants: str = "") -> dict[str, dict[str, Any]]:
 
 
 def bench_text(variants: str = "") -> str:
-    return tomli_w.dumps(bench_tables(variants))
+    return tomlkit.dumps(bench_tables(variants))

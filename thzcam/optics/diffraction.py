@@ -1,7 +1,7 @@
 """Katkovnik's discrete diffraction transform: free-space propagation between two pixel grids."""
 
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import scipy.fft
@@ -11,23 +11,49 @@ from thzcam.errors import InputError
 
 Field = NDArray[Any]
 _MAX_ORDER, _MAX_NODES_2D = 1024, 16_384
+_MAX_SIDE_FOR_MATRICES = 48  # Up to here they beat the FFT.
 
 
 class Convolution:
     """A linear convolution with a kernel that is even in both axes, and so its own transpose."""
 
     def __init__(self, shape: tuple[int, int], spectrum: Field) -> None:
-        self.shape, self.spectrum = shape, spectrum
-        self._single = spectrum.astype(np.complex64)
+        self.shape = shape
+        self._by_fft = max(shape) > _MAX_SIDE_FOR_MATRICES
+        order: Literal["C", "F"] = "C" if self._by_fft else "F"
+        self._spectra = {np.dtype(kind): spectrum.astype(kind, order) for kind in "FD"}
 
     def __call__(self, field: Field) -> Field:
         """Convolve (..., rows, cols), in the precision of `field`."""
-        (rows, cols), (tall, wide) = self.shape, self.spectrum.shape
+        field = np.ascontiguousarray(field, np.result_type(field, np.complex64))
+        spectrum = self._spectra[field.dtype]
+        if not self._by_fft:
+            return self._by_matrices(field, spectrum)
+        (rows, cols), (tall, wide) = self.shape, spectrum.shape
         # One axis at a time, so that the rows of padding are never transformed.
-        spectrum = scipy.fft.fft(scipy.fft.fft(field, tall, axis=-2), wide, overwrite_x=True)
-        spectrum *= self._single if spectrum.dtype == np.complex64 else self.spectrum
-        cropped = scipy.fft.ifft(spectrum, overwrite_x=True)[..., :cols]
-        return np.asarray(scipy.fft.ifft(cropped, axis=-2, overwrite_x=True)[..., :rows, :])
+        field = scipy.fft.fft(scipy.fft.fft(field, tall, axis=-2), wide, overwrite_x=True)
+        field *= spectrum
+        field = scipy.fft.ifft(field, overwrite_x=True)[..., :cols]
+        return np.asarray(scipy.fft.ifft(field, axis=-2, overwrite_x=True)[..., :rows, :])
+
+    def _by_matrices(self, field: Field, spectrum: Field) -> Field:
+        """An even kernel is diagonal in the Hartley basis too, whose matrices are real."""
+        real, whole = field.real.dtype, field.dtype
+        down, across = (
+            _hartley(length, side, real)
+            for length, side in zip(spectrum.shape, self.shape, strict=True)
+        )
+        field = (down @ field.view(real)).view(whole).mT.copy()
+        field = (across @ field.view(real)).view(whole)
+        field *= spectrum.T
+        field = (across.T @ field.view(real)).view(whole).mT.copy()
+        return np.asarray((down.T @ field.view(real)).view(whole))
+
+
+@lru_cache(maxsize=16)
+def _hartley(length: int, side: int, dtype: np.dtype[Any]) -> Field:
+    angles = 2 * np.pi * np.outer(np.arange(length), np.arange(side)) / length
+    return np.asarray((np.cos(angles) + np.sin(angles)) / np.sqrt(length), dtype)
 
 
 def _padded(shape: tuple[int, int]) -> list[int]:

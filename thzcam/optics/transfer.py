@@ -97,10 +97,21 @@ class Transfer:
 
     def to_mask_plane(self, scene: Field, outside: float = 0.0) -> tuple[Field, Field]:
         """The field at the detector per open mask pixel, and the field that leaks regardless."""
-        return self.through_wafer(self.propagate(_times(self.embed(scene, outside), self.pickup)))
+        return self.through_wafer(self.sensitivity(scene, outside=outside))
+
+    def sensitivity(self, scene: Field, echo: complex = 0j, outside: float = 1.0) -> Field:
+        """The field at the detector per unit field just behind the wafer, on the whole plane.
+
+        What the sample does not pass goes back to the wafer, and returns with the amplitude `echo`.
+        """
+        plane = self.embed(scene, outside)
+        direct = self.propagate(_times(plane, self.pickup))
+        if not echo:
+            return direct
+        return direct + echo * self.propagate((1 - abs(plane)) * self.propagate(direct))
 
     def through_wafer(self, sensitivity: Field) -> tuple[Field, Field]:
-        """The same, from the detector's sensitivity to the field just behind the wafer."""
+        """The pair of `to_mask_plane`, from a `sensitivity`."""
         leak, weights = self.optics.leak, _times(sensitivity, self.beam)
         constant = leak * weights.sum((-2, -1))
         if self._blur:
