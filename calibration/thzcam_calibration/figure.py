@@ -23,7 +23,7 @@ def draw(fit: "Fit") -> Figure:
             ["residuals", "residuals", "table"],
             ["target", "notes", "notes"],
         ],
-        width_ratios=(1, 1, 1.75),
+        width_ratios=(1, 1, 2.1),
         height_ratios=(1.2, 1, 0.9),
     )
     figure.suptitle(f"Calibration of {fit.time[:16].replace('T', ' at ')}", weight="bold")
@@ -81,10 +81,10 @@ def _table(axes: Axes, fit: "Fit") -> None:
     axes.set_axis_off()
     rows = fit.table()
     table = axes.table(
-        rows, cellLoc="left", colWidths=(0.42, 0.29, 0.29), edges="open", bbox=axes.viewLim.unit()
+        rows, cellLoc="left", colWidths=(0.43, 0.3, 0.27), edges="open", bbox=axes.viewLim.unit()
     )
     table.auto_set_font_size(False)
-    table.set_fontsize(min(9, 200 / len(rows)))
+    table.set_fontsize(min(8.5, 200 / len(rows)))
     for cell in table.get_celld().values():
         cell.get_text().set_parse_math(False)
         cell.PAD = 0.03

@@ -46,7 +46,7 @@ def calibrate(
     minima = solve(model, space, advance)
     solution = refine(minima[0], space)
     advance()
-    uncertainty = assess(solution, space)
+    uncertainty = assess(solution, minima[0], space)
     fit = _fit(solution, space, uncertainty)
     if reason := why_undetermined(solution, minima, space, uncertainty):
         fit = replace(

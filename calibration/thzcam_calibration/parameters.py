@@ -89,12 +89,12 @@ class Space:
             standoff_mm=nearest_mm, blur_mm2=0, beam_falloff_per_mm2=0, mode_falloff_per_mm2=0
         )
         highest = Parameters(*np.array(self.entered) + 10 * self.spreads)
-        self.bounds = (
-            self.vector(lowest._replace(leak_real=-0.7, leak_imag=-0.7, lag=-0.3)),
-            self.vector(
-                highest._replace(standoff_mm=furthest_mm, leak_real=0.7, leak_imag=0.7, lag=0.9)
-            ),
+        amplitudes = ("leak_real", "leak_imag", "echo_real", "echo_imag")  # Their size is below 1.
+        lowest = lowest._replace(lag=-0.3, **dict.fromkeys(amplitudes, -0.7))
+        highest = highest._replace(
+            standoff_mm=furthest_mm, lag=0.9, **dict.fromkeys(amplitudes, 0.7)
         )
+        self.bounds = self.vector(lowest), self.vector(highest)
 
     def vector(self, parameters: Parameters) -> Array:
         return np.asarray(np.array(parameters)[self.free] / self.spreads[self.free])

@@ -84,6 +84,7 @@ class Solution:
         for group in readings.repeats:
             if len(group) > 2:
                 deviations[group] -= np.median(deviations[group])
+                deviations[group] /= max(1, readings.brightness(group))  # For the source's noise.
         return replace(self, kept=readings.usable & (abs(deviations) < limit))
 
 

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from thzcam.errors import InputError
+from thzcam.optics.model import Optics
 from thzcam.storage.lockin_phase import project, signal_of
 from thzcam.storage.run import Role, Run
 from thzcam_calibration.parameters import Array
 
 MIN_READINGS = 60
+_MAX_SIDE = {"coherent": 256, "bucket": 128}
+_BUCKET_PIXELS = 2**19
 _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_DEGREE = 80, 5
 _SHARED = ("shape", "pixel_mm", "wavelength_mm", "propagation", "detection", "chopped", "holder")
 
@@ -23,7 +26,7 @@ class Readings:
 
     def __init__(self, runs: Sequence[Run], guess_mm: float | None = None) -> None:
         _check(runs)
-        self.runs = runs = [run if run.taken.all() else run[run.taken] for run in runs]
+        self.runs = runs = [_used_part(run) for run in runs]
         self.optics = runs[0].optics
         self.travels_mm = [run.optics.standoff_mm - self.optics.standoff_mm for run in runs]
         if guess_mm is not None:
@@ -55,6 +58,11 @@ class Readings:
             ]
         )
 
+    def brightness(self, places: NDArray[np.intp]) -> float:
+        """The signal at `places` over that under a typical coding mask."""
+        typical = np.median(abs(self.signal[self.coding & self.usable]))
+        return float(np.median(abs(self.signal[places])) / (typical or 1))
+
     def across_phase(self) -> Array:
         """A lock-in's channel that holds only noise; empty if there is none."""
         x = np.concatenate([run.intensities for run in self.runs])
@@ -75,6 +83,21 @@ class Readings:
         return np.asarray(basis - basis.mean(axis=0))
 
 
+def check_grid(optics: Optics) -> None:
+    if max(optics.shape) > (limit := _MAX_SIDE[optics.detection]):
+        raise InputError(
+            f"A grid of {optics.shape[0]} x {optics.shape[1]} pixels is beyond calibration's "
+            f"limit of {limit} x {limit} for a {optics.detection} detector."
+        )
+
+
+def _used_part(run: Run) -> Run:
+    if run.optics.detection == "bucket":  # Its model propagates every mask, at every step.
+        last = np.flatnonzero(run.usable)[: max(400, _BUCKET_PIXELS // run.masks[0].size)][-1]
+        run = run[: last + 1]
+    return run if run.taken.all() else run[run.taken]
+
+
 def _at_phase(run: Run, phase_deg: float | None) -> Run:
     return run.with_optics(replace(run.optics, signal_phase_deg=phase_deg))
 
@@ -90,6 +113,7 @@ def _repeats(run: Run) -> list[NDArray[np.intp]]:
 def _check(runs: Sequence[Run]) -> None:
     if not runs or not all(isinstance(run, Run) for run in runs):
         raise InputError("Calibration needs a run or a list of runs. thzcam.load opens a file.")
+    check_grid(runs[0].optics)
     for run in runs:
         if (count := int((run.usable & (run.roles == Role.CODING)).sum())) < MIN_READINGS:
             raise InputError(

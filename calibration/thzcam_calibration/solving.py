@@ -53,11 +53,13 @@ def scan(solution: Solution, space: Space) -> tuple[Array, Array]:
     near_mm = best_mm * np.array([0.975, 0.99, 1.0, 1.01, 1.025])
     places_mm = np.union1d(standoffs_mm(space), near_mm)
     trials = [solution.parameters._replace(standoff_mm=float(place)) for place in places_mm]
+    intensities = coarse.intensities(trials).T
+    intensities += solution.intensities - intensities[places_mm == best_mm]  # The grid's error.
     scatters = [
-        Solution(coarse, trial, solution.kept, intensities).scatter
-        for trial, intensities in zip(trials, coarse.intensities(trials).T, strict=True)
+        Solution(coarse, trial, solution.kept, these).scatter
+        for trial, these in zip(trials, intensities, strict=True)
     ]
-    return places_mm, np.where(places_mm == best_mm, solution.scatter, scatters)
+    return places_mm, np.array(scatters)
 
 
 def variation(solution: Solution) -> float:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.stats import chi2
 
 from thzcam_calibration.model import under_masks
+from thzcam_calibration.noise import measured_noise
 from thzcam_calibration.parameters import Array, Parameters, Space
-from thzcam_calibration.polishing import FINEST_SCATTER, Solution, robust_sd
+from thzcam_calibration.polishing import FINEST_SCATTER, Solution
 
 _RIPPLE_ORDERS = 7
 _RIPPLE_EVIDENCE = 5.0  # Twice the gain in log-likelihood that counts as seeing a ripple.
@@ -31,7 +31,8 @@ class Uncertainty:
     noise_is_measured: bool  # Rather than inferred from the residuals alone.
 
 
-def assess(solution: Solution, space: Space) -> Uncertainty:
+def assess(solution: Solution, coarse: Solution, space: Space) -> Uncertainty:
+    """`coarse` is the same minimum on the camera's own grid."""
     kept = solution.kept
     slopes, columns = solution.slopes(space)[kept], solution.columns[kept]
     design, count = np.hstack([slopes, columns]), slopes.shape[1]
@@ -45,7 +46,10 @@ def assess(solution: Solution, space: Space) -> Uncertainty:
     ripples = _ripples(solution)[kept]
     moves = from_readings @ ripples
     white, ripple = _split(residuals, ripples - design @ moves, freedom)
-    noise, is_measured = _noise(solution, white)
+    measured = measured_noise(solution)
+    noise = white  # The sharper estimate, unless there is reason to think that it holds misfit too.
+    if measured and (white > measured.at_most or scatter > 1.5 * white):
+        noise = min(white, measured.likely)
     misfit = max(0.0, white**2 - noise**2) * max(1.0, freedom / _MISFIT_MODES)
     by_prior = np.sum(from_prior**2, axis=1) * solution.scatter**2
     deviations = np.sqrt(
@@ -53,13 +57,16 @@ def assess(solution: Solution, space: Space) -> Uncertainty:
         + ripple**2 * np.sum(moves**2, axis=1)
         + by_prior
     )
+    errors = space.errors(deviations[:count])
+    # The finer grid is a grid too. It leaves well under half of the error that it removed.
+    by_grid_mm = (solution.parameters.standoff_mm - coarse.parameters.standoff_mm) / 2
     return Uncertainty(
-        space.errors(deviations[:count]),
+        errors._replace(standoff_mm=float(np.hypot(errors.standoff_mm, by_grid_mm))),
         gain_error=float(deviations[count + 1]) / solution.scale,
         offset_error=float(deviations[count]),
         scatter=float(scatter),
         noise=noise,
-        noise_is_measured=is_measured,
+        noise_is_measured=measured is not None,
     )
 
 
@@ -94,18 +101,3 @@ def _split(residuals: Array, ripples: Array, freedom: float) -> tuple[float, flo
     deviance = freedom * np.log(variances) + np.log(spread).sum(axis=1)
     best = np.argmin(deviance + _RIPPLE_EVIDENCE * (ratios > 0))
     return float(np.sqrt(variances[best])), float(np.sqrt(variances[best] * ratios[best]))
-
-
-def _noise(solution: Solution, white: float) -> tuple[float, bool]:
-    """The white scatter, unless repeated masks and the idle channel show the noise to be less."""
-    readings = solution.model.readings
-    groups = [solution.residuals[group[solution.kept[group]]] for group in readings.repeats]
-    groups = [group - group.mean() for group in groups if len(group) > 1]
-    idle = readings.across_phase()
-    floor = robust_sd(idle) if len(idle) else FINEST_SCATTER
-    # The source's own noise is not in the idle channel, so that alone settles nothing.
-    if (freedom := sum(len(group) - 1 for group in groups)) < 2:
-        return white, False
-    squares = sum(float(group @ group) for group in groups)
-    highest = max(np.sqrt(squares / chi2.ppf(0.002, freedom)), 1.2 * floor)
-    return (white if white <= highest else max(float(np.sqrt(squares / freedom)), floor)), True

@@ -14,55 +14,64 @@ MISFIT_OVER_NOISE = 2.5
 _HARMLESS_MISFIT, _GROSS_MISFIT = 0.04, 0.25
 _MAX_RELATIVE_ERROR = 0.03
 _MIN_EXPLAINED_CHI2 = 400.0  # A search over so many parameters finds some tens in pure noise.
+_MIN_CONTRAST = 0.02
 _RIVAL_CHI2 = 16.0
 _STRONG_ECHO = 0.15
 _MANY_SPIKES = 0.08
-_MISFIT_REMEDY = (
-    "Check that the target is the one named and fills the field of view, that pixel_mm, "
-    "wavelength_mm, detection, chopped and holder are right, and that each reading has settled."
-)
 
 
 def why_undetermined(
-    solution: Solution, rivals: list[Solution], space: Space, uncertainty: Uncertainty
+    solution: Solution, minima: list[Solution], space: Space, uncertainty: Uncertainty
 ) -> str | None:
     """The reason and the remedy, or None if the stand-off is determined."""
-    standoff_mm, error_mm = solution.parameters.standoff_mm, uncertainty.errors.standoff_mm
-    nearest_mm, furthest_mm = space.standoff_range_mm
-    searched = f"between {nearest_mm:.3g} and {furthest_mm:.3g} mm"
+    best, optics = solution.parameters, solution.model.readings.optics
     count, spread = solution.kept.sum(), variation(solution)
+    error_mm = uncertainty.errors.standoff_mm
+    misfits = uncertainty.scatter > 1.5 * uncertainty.noise
     explained_chi2 = count * ((spread / uncertainty.scatter) ** 2 - 1)
-    at_edge = space.free[0] and not 1.01 * nearest_mm < standoff_mm < 0.99 * furthest_mm
-    if spread < 1.3 * uncertainty.noise or (
-        explained_chi2 < _MIN_EXPLAINED_CHI2 and not _misfits(uncertainty)
-    ):
+    if spread < 1.3 * uncertainty.noise or (explained_chi2 < _MIN_EXPLAINED_CHI2 and not misfits):
         return (
             "the readings show nothing of the target above their noise. Check that the beam is "
-            "not blocked and that the masks reach the wafer, or average for longer."
+            "not blocked, that the masks reach the wafer and that the readings are in step with "
+            "them, or average for longer."
+        )
+    nearest_mm, furthest_mm = space.standoff_range_mm
+    searched = f"between {nearest_mm:.3g} and {furthest_mm:.3g} mm"
+    gross = _misfit_share(solution, uncertainty) > _GROSS_MISFIT
+    if gross and (misfits or not uncertainty.noise_is_measured):
+        cause = f"no stand-off {searched} explains" if space.free[0] else "the model misses"
+        return f"{cause} the readings. {_misfit_remedy(solution)}"
+    if not space.free[0]:
+        return None
+    at_edge = not 1.01 * nearest_mm < best.standoff_mm < 0.99 * furthest_mm
+    limit_mm = max(_MAX_RELATIVE_ERROR * best.standoff_mm, optics.wavelength_mm / 4)
+    # To explain an empty beam, the fit hides the target behind any blur and echo that it can.
+    washed_out = best.blur_mm2 > (1.3 * optics.pixel_mm) ** 2 or abs(best.echo) > 0.68
+    if np.ptp(solution.model.target.dots) < _MIN_CONTRAST or (
+        washed_out and (at_edge or error_mm > limit_mm)
+    ):
+        return (
+            "the readings show no edge to focus on, as in an empty beam. Put in a target with a "
+            "few sharp apertures."
         )
     if at_edge:
         return (
-            f"the best fit lies at the edge of the search, which went {searched}. Measure the "
-            "stand-off with a ruler, enter that and calibrate again."
+            f"the best fit lies at the edge of the search, which went {searched}. Check that the "
+            "target is in the beam, measure the stand-off with a ruler, and enter that."
         )
-    if _misfit_share(solution, uncertainty) > _GROSS_MISFIT and (
-        _misfits(uncertainty) or not uncertainty.noise_is_measured
-    ):
-        cause = f"no stand-off {searched} explains" if space.free[0] else "the model misses"
-        return f"{cause} the readings. The beam may be empty. {_MISFIT_REMEDY}"
-    for rival in rivals:
-        apart_mm = abs((rival_mm := rival.parameters.standoff_mm) - standoff_mm)
-        worse_chi2 = count * ((rival.scatter / rivals[0].scatter) ** 2 - 1)
-        if apart_mm > max(4 * error_mm, 0.03 * standoff_mm) and worse_chi2 < _RIVAL_CHI2:
+    if error_mm > limit_mm:
+        return (
+            f"the readings leave it uncertain by more than {limit_mm:.2g} mm. Use more masks or "
+            "average for longer, and check that the target is in the beam."
+        )
+    for rival in minima[1:]:
+        apart_mm = abs((rival_mm := rival.parameters.standoff_mm) - best.standoff_mm)
+        worse_chi2 = count * ((rival.scatter / minima[0].scatter) ** 2 - 1)
+        if apart_mm > max(4 * error_mm, limit_mm) and worse_chi2 < _RIVAL_CHI2:
             return (
-                f"{standoff_mm:.3g} mm and {rival_mm:.3g} mm fit about equally well. Use more "
+                f"{best.standoff_mm:.3g} mm and {rival_mm:.3g} mm fit about equally well. Use more "
                 "masks, or a target with sharper edges."
             )
-    if error_mm > _MAX_RELATIVE_ERROR * max(standoff_mm, 3 * solution.model.target.optics.pixel_mm):
-        return (
-            f"the readings leave it uncertain by more than {_MAX_RELATIVE_ERROR:.0%}. Use more "
-            "masks, average for longer, or use a target with a few sharp apertures."
-        )
     return None
 
 
@@ -86,7 +95,7 @@ def doubts(solution: Solution, uncertainty: Uncertainty) -> list[str]:
     if ratio > MISFIT_OVER_NOISE and _misfit_share(solution, uncertainty) > _HARMLESS_MISFIT:
         found.append(
             f"The model does not fit: the residual is {ratio:.1f} times the noise, so the values "
-            f"may be further off than their errors say. {_MISFIT_REMEDY}"
+            f"may be further off than their errors say. {_misfit_remedy(solution)}"
         )
     if (spikes := 1 - solution.kept.sum() / readings.usable.sum()) > _MANY_SPIKES:
         found.append(
@@ -96,8 +105,13 @@ def doubts(solution: Solution, uncertainty: Uncertainty) -> list[str]:
     return found
 
 
-def _misfits(uncertainty: Uncertainty) -> bool:
-    return uncertainty.scatter > 1.5 * uncertainty.noise
+def _misfit_remedy(solution: Solution) -> str:
+    stage = ", the stage's direction" if any(solution.model.readings.travels_mm) else ""
+    return (
+        "Check that the target in the beam is the one named, and that each reading has settled. "
+        f"Then check the bench file: the stand-off{stage}, pixel_mm, wavelength_mm, detection, "
+        "chopped and holder."
+    )
 
 
 def _misfit_share(solution: Solution, uncertainty: Uncertainty) -> float:

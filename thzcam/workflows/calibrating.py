@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,11 @@ from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, free_name
 from thzcam.storage.nexus import check_replaceable
 from thzcam.storage.run import Run
+from thzcam.workflows.scan import scan
 from thzcam_calibration import Fit, save_matrices
 from thzcam_calibration.fit import check_figure
 from thzcam_calibration.matrices import check_matrices
-from thzcam_calibration.readings import MIN_READINGS
+from thzcam_calibration.readings import MIN_READINGS, check_grid
 from thzcam_calibration.targets import Target, TargetSource
 from thzcam_sim.devices import virtual_bench_of
 
@@ -39,13 +41,12 @@ def measure_target(
     """
     # Refuse now what the fit would refuse only after the measurement.
     require_whole("count", count, at_least=MIN_READINGS)
+    check_grid(camera.optics)
     Target.load(target, camera.optics)
     options = {"count": count, "sample": "calibration target"} | acquire_options
     with _target_in_place(camera, target):
         if standoffs_mm is None:
             return [camera.acquire(path, **options)]
-        from thzcam.workflows.scan import scan
-
         return scan(camera, path, standoffs_mm, **options)
 
 
@@ -62,6 +63,11 @@ class Outputs:
     figure: Path | None = None
     matrices: Path | None = None
     overwrite: bool = False
+
+    def run_path(self) -> Path:
+        """A new name for the target's run, beside the calibration."""
+        name = f"{self.calibration.stem}-target-{datetime.now():%Y%m%d-%H%M%S}.h5"
+        return free_name(self.calibration.with_name(name))
 
     def check(self, optics: Optics) -> None:
         """Refuse, before anything is measured, what `write` could not write."""

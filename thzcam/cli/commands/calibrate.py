@@ -46,7 +46,6 @@ def calibrate(
     """Fit the stand-off and the rest of the bench to a known target."""
     from thzcam import Camera, InputError, load
     from thzcam.cli.progress import progress_bar
-    from thzcam.storage.files import free_name
     from thzcam.storage.nexus import kind_of
     from thzcam.workflows.calibrating import Outputs, expected_readings, measure_target
     from thzcam_calibration import calibrate
@@ -59,7 +58,7 @@ def calibrate(
             done = iter(range(1, (total := expected_readings(count, standoff_mm)) + 1))
             runs = measure_target(
                 camera,
-                free_name(output.with_name(f"{output.stem}-target.h5")),
+                outputs.run_path(),
                 count=count,
                 standoffs_mm=standoff_mm or None,
                 target=target,
