@@ -56,7 +56,7 @@ def test_files_as_labs_save_them_give_the_same_readings(read, text):
 @given(
     values=st.lists(st.floats(-1e6, 1e6) | st.just(NAN), min_size=12, max_size=30),
     dialect=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", " .", " ,", "|."]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]),
     newline=st.sampled_from(["\n", "\r\n", "\r"]),
     title=st.sampled_from([[], ["Lock-in log 7, 3 March", ""]]),
     beside=st.sets(st.sampled_from(["index", "time"])),
@@ -74,6 +74,7 @@ def test_any_dialect_gives_the_exact_values(
         lines.insert(place, "")
     run = read(newline.join(title + lines), len(values), encoding)
     np.testing.assert_array_equal(run.intensities, values)
+    assert run.info.units == "µV"
 
 
 @given(lost=st.integers(0, 19), fate=st.sampled_from(["", "OVLD", None]), indexed=st.booleans())

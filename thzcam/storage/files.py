@@ -1,5 +1,6 @@
 """Reading and writing whole files, without ever losing one."""
 
+import locale
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,9 @@ from uuid import uuid4
 from thzcam.errors import StorageError
 
 StrPath = str | os.PathLike[str]
+
+# A file of numbers has too few letters to choose among all encodings: "µV" would pass for Chinese.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", locale.getencoding(), "cp1252", "latin_1"]
 
 
 def check_new(path: StrPath, overwrite: bool = False) -> Path:
@@ -66,8 +70,10 @@ def read_text(path: StrPath, max_bytes: int) -> str:
     with reporting(f"read {path}"):
         if (size := Path(path).stat().st_size) > max_bytes:
             raise StorageError(f"{path} has {size:,} bytes, beyond the limit of {max_bytes:,}.")
-        text = from_path(Path(path)).best()
-    if text is None:
+        likely = from_path(Path(path), cp_isolation=_ENCODINGS, threshold=1)
+    # Valid UTF-8 is no accident, however odd its signs look.
+    text = min(likely, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+    if text is None or "\0" in str(text).rstrip("\0"):
         raise StorageError(f"{path} is not a text file.")
     # Windows doubles the CR of a program that writes its own.
     return str(text).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")

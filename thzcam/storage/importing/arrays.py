@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 import h5py
@@ -39,13 +39,14 @@ def list_arrays(source: Source) -> dict[str, StoredArray]:
     with _decoding():
         if not isinstance(source, str | os.PathLike):
             array = np.asarray(source)
-        elif (suffix := (path := Path(source)).suffix.lower()) == ".npy":
-            array = np.lib.format.open_memmap(path, mode="r")
-        elif suffix == ".npz":
+            return {"": StoredArray(array.shape, lambda: array)}
+        path = Path(source)
+        if path.suffix.lower() == ".npy":
+            with path.open("rb") as stream:
+                return {"": StoredArray(_npy_shape(stream), partial(np.load, path, mmap_mode="r"))}
+        if path.suffix.lower() == ".npz":
             return _in_npz(path)
-        else:
-            return _in_hdf5_mat(path) if h5py.is_hdf5(path) else _in_mat(path)
-    return {"": StoredArray(array.shape, lambda: array)}
+        return _in_hdf5_mat(path) if h5py.is_hdf5(path) else _in_mat(path)
 
 
 def listing(arrays: dict[str, StoredArray]) -> str:
@@ -78,17 +79,19 @@ def _in_npz(path: Path) -> dict[str, StoredArray]:
         with np.load(path) as archive:
             return np.asarray(archive[name])
 
-    arrays, npy = {}, np.lib.format
+    arrays = {}
     with ZipFile(path) as archive:
         for member in archive.namelist():
             with archive.open(member) as stream:
-                is_first_version = npy.read_magic(stream) == (1, 0)
-                header = (
-                    npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-                )
                 name = member.removesuffix(".npy")
-                arrays[name] = StoredArray(header(stream)[0], partial(read, name))
+                arrays[name] = StoredArray(_npy_shape(stream), partial(read, name))
     return arrays
+
+
+def _npy_shape(stream: IO[bytes]) -> tuple[int, ...]:
+    npy = np.lib.format
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    return (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(stream)[0]
 
 
 def _in_mat(path: Path) -> dict[str, StoredArray]:

@@ -70,7 +70,7 @@ def count_mismatch(found: int, count: int, where: str, remedy: str = "") -> Inpu
     if not remedy and found < count:
         remedy = "Put NaN in the place of each missing reading, so that the others keep theirs."
     return InputError(
-        f"There are {count} masks but {found} readings ({where}). "
+        f"There are {count} masks but {found} reading{'s' * (found != 1)} ({where}). "
         + (remedy or "Remove what is no reading, or give the masks that belong to these.")
     )
 
