@@ -1,0 +1,145 @@
+"""`Darkroom`: from run files to images and calibrations, in steps that can be cancelled.
+
+It works on files, so whatever it shows has been saved. Importing it does not import torch.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import thzcam
+from thzcam.errors import Error, InputError
+from thzcam.imaging.export import export
+from thzcam.imaging.result import Result
+from thzcam.optics.masks import bernoulli
+from thzcam.optics.model import Optics
+from thzcam.storage.files import free_name
+from thzcam.storage.run import Run
+from thzcam.workflows.catalogue import Listing, list_runs
+from thzcam.workflows.fit_report import FitReport, report_of
+from thzcam.workflows.following import Follower
+
+if TYPE_CHECKING:
+    from thzcam.workflows.live import LiveImager
+    from thzcam_calibration import Fit
+
+
+class CancelledError(Error):
+    """The work was given up on request."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The choices of `reconstruct`, and the `window` of `LiveImager`."""
+
+    method: str = "deepinit-pnp"
+    calibration: Path | None = None
+    scene: str = "auto"
+    refractive_index: float | None = None
+    standoff_mm: float | None = None
+    window: int | None = None
+
+
+@dataclass(frozen=True)
+class Preview:
+    result: Result
+    still_improving: bool
+
+
+class Darkroom:
+    """One thread works with it. Any other may call the methods from `steps` on."""
+
+    def __init__(self) -> None:
+        self._follower = Follower()
+        self._live: tuple[Recipe, LiveImager] | None = None
+        self._fit: Fit | None = None
+        self._steps, self._cancelled = (0, 0), False
+
+    def warm_up(self) -> None:
+        """Load the libraries and the prior now, rather than for the first image."""
+        optics = Optics((8, 8), 0.5, 0.856, 10.0, 175.0)
+        masks = bernoulli(optics.shape, 40)
+        thzcam.LiveImager().update(Run(masks, optics.predict(masks, np.eye(8)), optics))
+
+    def preview(self, paths: Sequence[Path], recipe: Recipe) -> Preview | None:
+        """A quick image of a run in progress, or of the last files of a continuous series."""
+        imager, runs = self._imager(recipe), self._follower.read(paths)
+        result = imager.update(runs if recipe.window else runs[-1])
+        return result and Preview(result, imager.still_improving)
+
+    def finish(self, paths: Sequence[Path], recipe: Recipe) -> Result:
+        """The image in full quality, going on from the previews where that is possible."""
+        plain = len(paths) == 1 and recipe == Recipe(recipe.method, recipe.calibration)
+        if not (plain or recipe.window):
+            return self.develop(paths, recipe)
+        runs = self._follower.read(paths)
+        return self._imager(recipe).finish(runs if recipe.window else runs[-1])
+
+    def develop(self, paths: Sequence[Path], recipe: Recipe) -> Result:
+        """One image from all of the runs."""
+        return thzcam.reconstruct(
+            [thzcam.load(path) for path in paths],
+            recipe.method,
+            calibration=recipe.calibration,
+            scene=recipe.scene,
+            refractive_index=recipe.refractive_index,
+            standoff_mm=recipe.standoff_mm,
+            on_progress=self._step,
+        )
+
+    def export(self, result: Result, path: Path, overwrite: bool = False) -> list[Path]:
+        return export(result, path, overwrite)
+
+    def calibrate(self, paths: Sequence[Path]) -> FitReport:
+        """Fit the bench to runs of the standard target, and keep the fit for `save_fit`."""
+        from thzcam_calibration import calibrate
+
+        self._fit = None
+        self._fit = calibrate([thzcam.load(path) for path in paths], on_progress=self._step)
+        return report_of(self._fit)
+
+    def save_fit(self, folder: Path) -> Path:
+        """Write the calibration under today's date, with its figure beside it."""
+        from thzcam.workflows.calibrating import Outputs
+
+        if self._fit is None or not self._fit.determined:
+            raise InputError("There is no calibration to save. Measure the target first.")
+        path = free_name(folder.absolute() / f"calibration-{date.today()}.h5")
+        Outputs(path, free_name(path.with_suffix(".pdf"))).write(self._fit)
+        return path
+
+    def draw_target(self, optics: Optics, path: Path, overwrite: bool = False) -> None:
+        from thzcam_calibration import save_target_drawing
+
+        save_target_drawing(optics, path, overwrite)
+
+    def steps(self) -> tuple[int, int]:
+        return self._steps
+
+    def cancel(self) -> None:
+        """Make `develop` and `calibrate` raise `CancelledError`, until `reset`."""
+        self._cancelled = True
+
+    def reset(self) -> None:
+        self._steps, self._cancelled = (0, 0), False
+
+    def list_runs(self, folder: Path) -> list[Listing]:
+        return list_runs(folder)
+
+    def _step(self, done: int, total: int) -> None:
+        if self._cancelled:
+            raise CancelledError
+        self._steps = (done, total)
+
+    def _imager(self, recipe: Recipe) -> "LiveImager":
+        wanted = Recipe(recipe.method, recipe.calibration, window=recipe.window)
+        if self._live is None or self._live[0] != wanted:
+            imager = thzcam.LiveImager(
+                wanted.method, calibration=wanted.calibration, window=wanted.window
+            )
+            self._live = wanted, imager
+        return self._live[1]

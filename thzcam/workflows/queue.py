@@ -1,0 +1,110 @@
+"""Runs that are taken one after the other, while other threads watch and add more."""
+
+import time
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import count
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+from thzcam.acquisition.camera import Camera
+from thzcam.acquisition.devices import Reading
+from thzcam.storage.run import Ending
+from thzcam.workflows.control import Control
+from thzcam.workflows.jobs import Continuous, Job
+
+_ENDED_KEPT = 50
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    FINISHED = "finished"
+    GOOD_ENOUGH = "good enough"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    job: Job
+    state: State = State.WAITING
+    paths: tuple[Path, ...] = ()  # Its files so far; of a continuous job, the last two.
+    began_s: float = 0.0  # By `time.perf_counter`; 0 while it waits.
+
+
+class RunQueue:
+    """A stop or a failure ends `run`, and leaves the jobs that wait in the queue."""
+
+    def __init__(self, control: Control | None = None) -> None:
+        self.control = control or Control()
+        self._entries: dict[int, Entry] = {}
+        self._numbers, self._lock = count(1), RLock()
+        self._enough: int | None = None
+
+    @property
+    def entries(self) -> list[Entry]:
+        with self._lock:
+            return list(self._entries.values())
+
+    def add(self, job: Job) -> int:
+        """Put a job at the end, and return its number."""
+        with self._lock:
+            ended = [e for e in self.entries if e.state not in (State.WAITING, State.RUNNING)]
+            for entry in ended[:-_ENDED_KEPT]:
+                self.remove(entry.number)
+            number = next(self._numbers)
+            self._entries[number] = Entry(number, job)
+        return number
+
+    def remove(self, number: int) -> None:
+        """Drop a job from the list, unless it is running. No file is touched."""
+        with self._lock:
+            if number in self._entries and self._entries[number].state != State.RUNNING:
+                del self._entries[number]
+
+    def enough(self, number: int) -> None:
+        """End that job early, if it is still running, and go on with the next."""
+        self._enough = number
+
+    def run(self, camera: Camera, only: int | None = None) -> None:
+        """Take every job that waits, or `only` the one with that number."""
+        while not self.control.stopped and (entry := self._claim(only)):
+            state = State.FAILED
+            try:
+                state = self._take(camera, entry)
+            finally:
+                self._change(entry.number, state=state)
+
+    def _claim(self, only: int | None) -> Entry | None:
+        with self._lock:
+            for entry in self.entries:
+                if entry.state == State.WAITING and only in (None, entry.number):
+                    self._change(entry.number, state=State.RUNNING, began_s=time.perf_counter())
+                    return entry
+        return None
+
+    def _take(self, camera: Camera, entry: Entry) -> State:
+        paths: list[Path] = []
+
+        def on_reading(index: int, reading: Reading) -> None:
+            if (index == 0 or not paths) and (run := camera.latest_run()) and run.path:
+                paths.append(run.path)
+                if isinstance(entry.job, Continuous):
+                    del paths[:-2]
+                self._change(entry.number, paths=tuple(paths))
+            self.control.hold()
+
+        def stop() -> bool:
+            return self.control.stopped or self._enough == entry.number
+
+        ending = entry.job.take(camera, on_reading=on_reading, stop=stop)
+        if ending == Ending.STOPPED and self._enough == entry.number:
+            return State.GOOD_ENOUGH
+        return State[ending.name]
+
+    def _change(self, number: int, **changes: Any) -> None:
+        with self._lock:
+            self._entries[number] = replace(self._entries[number], **changes)
