@@ -22,3 +22,5 @@ def main(arguments: list[str] | None = None) -> None:
     except Error as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)
+    except MemoryError:
+        sys.exit("Error: Out of memory. Close other programs, or use fewer masks or --jobs.")
