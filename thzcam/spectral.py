@@ -42,7 +42,7 @@ def similarity(
 
 
 def preprocessing(readings: ArrayLike, noise: str = "gaussian", variance: float = 1.0) -> Values:
-    """The best weight T of each reading under that noise, but no lower than -32."""
+    """The best weight T of each reading under that noise, down to -32 (Gaussian: -1000)."""
     values = checked_vector("readings", np.ravel(readings), np.size(readings), real=True)
     weights = preprocess(values, *_model("noise", noise, variance, NOISE_MODELS), mean=1.0)
     return weights.reshape(np.shape(readings))

@@ -10,6 +10,7 @@ from thzcam.errors import InputError
 from thzcam.retrieval.published.problem import Problem, Vector
 
 _RAMP_ITERATIONS = 330
+_RELAXATION = 0.85  # Steps that end at the very bottom zigzag, and need twice the iterations.
 
 
 def wirtinger_flow(
@@ -23,7 +24,7 @@ def wirtinger_flow(
         descent = -problem.adjoint(misfit * field)
         change = problem.forward(descent)
         if step is None:
-            length = _best_length(misfit, field, change)
+            length = _RELAXATION * _best_length(misfit, field, change)
         else:
             length = min(1 - np.exp(-iteration / _RAMP_ITERATIONS), step) * unit_step
         x, field = x + length * descent, _bounded(field + length * change)
@@ -57,7 +58,7 @@ def truncated_wirtinger_flow(
         change = problem.forward(ascent)
         if step is None:  # Newton's, with the Fisher information as the curvature.
             curvature = 2 * weights @ (field.conj() * change).real ** 2
-            length = _power(ascent).sum() / (curvature or 1)
+            length = _RELAXATION * _power(ascent).sum() / (curvature or 1)
         else:
             length = 2 * step / (rows * problem.entry_power)
         x, field = x + length * ascent, _bounded(field + length * change)
@@ -65,17 +66,14 @@ def truncated_wirtinger_flow(
 
 
 def _best_length(misfit: Vector, field: Vector, change: Vector) -> float:
-    """The t that minimises ‖misfit + linear t + square t²‖², a quartic."""
+    """The t at the first minimum downhill of ‖misfit + linear t + square t²‖²."""
     linear, square = 2 * (field.conj() * change).real, _power(change)
-    quartic = [
-        square @ square,
-        2 * linear @ square,
-        linear @ linear + 2 * misfit @ square,
-        2 * misfit @ linear,
-        0,
-    ]
-    candidates = np.append(np.roots(np.polyder(quartic)).real, 0)
-    return float(candidates[np.polyval(quartic, candidates).argmin()])
+    slope = misfit @ linear
+    roots = np.roots(
+        [2 * square @ square, 3 * linear @ square, linear @ linear + 2 * misfit @ square, slope]
+    )
+    downhill = roots.real[(roots.imag == 0) & (roots.real * slope < 0)]
+    return float(min(downhill, key=abs, default=0))
 
 
 def _bounded(field: Vector) -> Vector:

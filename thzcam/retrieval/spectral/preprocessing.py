@@ -13,7 +13,9 @@ Values = NDArray[np.float64]
 NOISE_MODELS = ("noiseless", "gaussian", "poisson")
 PREPROCESSINGS = ("identity", "truncation", *NOISE_MODELS)
 TRUNCATION = 3.0**2  # Chen and Candès leave out readings beyond this many times the mean.
-_LEAST_POWER = 1 / 33  # T stops at -32: lower gains 0.001 in cos², and slows the eigensolver.
+# A very negative T slows the eigensolver. Without noise many readings come near the pole at 0,
+# and this floor costs 0.001 in cos². The Gaussian T has no pole: only a glitch reaches its floor.
+_FLOORS = {"noiseless": -32, "poisson": -32, "gaussian": -1000}
 
 
 def preprocess(
@@ -31,7 +33,7 @@ def preprocess(
     if preprocessing == "truncation":
         return np.where(abs(readings) <= TRUNCATION * mean, readings / mean, 0)
     power = expected_power(readings, preprocessing, variance, mean)
-    return 1 - 1 / power.clip(min=_LEAST_POWER)
+    return 1 - 1 / power.clip(min=1 / (1 - _FLOORS[preprocessing]))
 
 
 def expected_power(
