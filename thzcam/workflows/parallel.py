@@ -1,13 +1,15 @@
 """Spreads independent pieces of work over this machine's cores, or over a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from functools import partial
 from typing import TypeVar
 
-from thzcam.errors import InputError, require_whole
+from thzcam.errors import Error, InputError, require_whole
 
 Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
 _CONNECT_TIMEOUT_S = 10
+_DIED = "A worker process died, most likely for lack of memory. Try again with fewer at a time."
 
 
 def parallel_map(
@@ -48,14 +50,17 @@ def _on_cores(
 
     with parallel_config("loky", inner_max_num_threads=1):
         pool = Parallel(min(jobs or cpu_count(), len(work)), return_as="generator", max_nbytes=None)
-    yield from pool(map(delayed(function), work))
+    try:
+        yield from pool(map(delayed(function), work))
+    except BrokenExecutor as error:
+        raise Error(_DIED) from error
 
 
 def _on_cluster(
     function: Callable[[Item], Outcome], work: list[Item], scheduler: str
 ) -> Iterator[Outcome]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError('A cluster needs Dask: pip install "thzcam[cluster]"') from error
     try:
@@ -66,5 +71,8 @@ def _on_cluster(
             "prints, which starts with tcp://, or give none to work on this machine."
         ) from error
     with client:
-        for future in client.map(function, work, key="thzcam", pure=False):
-            yield future.result()
+        try:
+            for future in client.map(function, work, key="thzcam", pure=False):
+                yield future.result()
+        except KilledWorker as error:
+            raise Error(_DIED) from error
