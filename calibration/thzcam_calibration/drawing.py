@@ -9,9 +9,10 @@ from thzcam.optics.model import Optics
 from thzcam.optics.target import apertures_mm
 from thzcam.storage.files import StrPath, new_file
 from thzcam.storage.nexus import check_replaceable
+from thzcam_calibration.parameters import Array
 
 _MM_PER_INCH = 25.4
-_MARGIN_MM, _RIM_MM, _RULER_MM, _NOTES_MM, _NARROWEST_MM = 10.0, 15.0, 50.0, 78.0, 120.0
+_MARGIN_MM, _RIM_MM, _RULER_MM, _NOTES_MM, _NARROWEST_MM = 10.0, 15.0, 50.0, 64.0, 120.0
 _CUT, _GUIDE = "#ff0000", "#0000ff"  # Cutters tell what to cut from what to score by colour.
 
 
@@ -27,19 +28,21 @@ def save_target_drawing(optics: Optics, path: StrPath, overwrite: bool = False) 
     width_mm = max(_NARROWEST_MM, foil_mm[1] + 2 * _MARGIN_MM)
     top_mm, below_mm = -foil_mm[0] / 2 - _MARGIN_MM, foil_mm[0] / 2 + _MARGIN_MM
     bottom_mm, left_mm = below_mm + _NOTES_MM, _MARGIN_MM - width_mm / 2
-    figure = Figure((width_mm / _MM_PER_INCH, (bottom_mm - top_mm) / _MM_PER_INCH), layout="none")
+    figure = Figure((width_mm / _MM_PER_INCH, (bottom_mm - top_mm) / _MM_PER_INCH))
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set(xlim=(-width_mm / 2, width_mm / 2), ylim=(bottom_mm, top_mm))
     axes.set_axis_off()
 
-    def outline(top: float, bottom: float, left: float, right: float, **style: str) -> None:
-        size = right - left, bottom - top
-        axes.add_patch(Rectangle((left, top), *size, fill=False, linewidth=0.2, **style))  # type: ignore[arg-type]
+    def outline(edges_mm: Array, colour: str, name: str) -> None:
+        top, bottom, left, right = edges_mm.flat
+        box = Rectangle((left, top), right - left, bottom - top, fill=False, linewidth=0.2)
+        box.set(edgecolor=colour, gid=name)
+        axes.add_patch(box)
 
-    outline(*np.outer(field_mm, (-0.5, 0.5)).flat, edgecolor=_GUIDE, gid="field")
-    outline(*np.outer(foil_mm, (-0.5, 0.5)).flat, edgecolor=_CUT, gid="foil")
+    outline(np.outer(field_mm, (-0.5, 0.5)), _GUIDE, "field")
+    outline(np.outer(foil_mm, (-0.5, 0.5)), _CUT, "foil")
     for number, aperture in enumerate(apertures_mm(optics), start=1):
-        outline(*aperture, edgecolor=_CUT, gid=f"aperture-{number}")
+        outline(aperture, _CUT, f"aperture-{number}")
     axes.text(0, -foil_mm[0] / 2 - 2, "top: row 0 of the masks", ha="center", size=7, color=_GUIDE)
     axes.plot(left_mm + np.arange(0, _RULER_MM + 1, 10), [below_mm] * 6, "|-", c=_GUIDE, lw=0.4)
     axes.text(left_mm + _RULER_MM + 2, below_mm, f"{_RULER_MM:g} mm", va="center", size=8)

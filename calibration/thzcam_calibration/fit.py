@@ -38,7 +38,6 @@ _ROWS = {  # For each key of `errors`, its label and its unit.
 class Fit(Calibration):
     """If the stand-off is not `determined`, `optics` are those that were entered."""
 
-    circumstances: dict[str, Any]  # The target's place, the echo and the lag.
     standoff_scan: tuple[Array, Array] = field(repr=False)  # In mm, and residual over noise.
     measured: Array = field(repr=False)  # The signal of all runs; NaN where it is not usable.
     fitted: Array = field(repr=False)

@@ -4,12 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from thzcam.acquisition.bench import Bench
 from thzcam.storage.run import Run
 from thzcam_calibration.fit import Fit
 from thzcam_calibration.model import Model
@@ -46,12 +44,13 @@ def calibrate(
     minima = solve(model, space, advance)
     solution = refine(minima[0], space)
     advance()
-    uncertainty = assess(solution, minima[0], space)
+    uncertainty = assess(solution, minima, space)
     fit = _fit(solution, space, uncertainty)
-    if reason := why_undetermined(solution, minima, space, uncertainty):
+    if reason := why_undetermined(solution, space, uncertainty):
         fit = replace(
             fit,
             optics=readings.optics,
+            circumstances={},
             errors={name: np.full(np.shape(e), np.inf).tolist() for name, e in fit.errors.items()},
             warnings=[f"The stand-off is not determined: {reason}"],
             standoffs_mm=[space.entered.standoff_mm + mm for mm in readings.travels_mm],
@@ -125,14 +124,11 @@ def _errors(best: Parameters, errors: Parameters) -> dict[str, Any]:
 
 
 def _stage_direction(runs: Sequence[Run]) -> int:
-    """From two positions if there are any, or else from the bench file; 0 if it is unknown."""
+    """From two positions if there are any, or else as the camera recorded it; 0 if unknown."""
     first = runs[0]
     for run in runs:
         if run.position_mm is not None and first.position_mm is not None:
             travel_mm = run.optics.standoff_mm - first.optics.standoff_mm
             if direction := np.sign(travel_mm * (run.position_mm - first.position_mm)):
                 return int(direction)
-    if first.position_mm is None or not first.info.bench_text:
-        return 0
-    travel = Bench.parse(first.info.bench_text, Path(), use_calibration=False).travel
-    return travel.direction if travel else 0
+    return int(first.info.settings.get("acquisition", {}).get("stage_direction") or 0)

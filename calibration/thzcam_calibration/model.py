@@ -38,16 +38,13 @@ class Model:
 
     def sensitivity(self, trial: Parameters, transfer: Transfer, scenes: Field) -> Field:
         """Of the detector to the field behind the wafer. A bucket's is that to small changes."""
-        plane, optics = transfer.embed(scenes, outside=1.0), transfer.optics
-        if optics.detection == "bucket":
+        if (optics := transfer.optics).detection == "bucket":
             mean_field = transfer.illumination(np.full(transfer.shape, 0.5))
-            return transfer.propagate(plane * abs(transfer.pickup) ** 2 * mean_field.conj())
-        direct = transfer.propagate(plane * transfer.pickup)
-        if not trial.echo:
-            return direct
+            collected = transfer.embed(scenes, outside=1.0) * abs(transfer.pickup) ** 2
+            return transfer.propagate(collected * mean_field.conj())
         # With the round trip's phase taken out, the echo puts no ripple on the cost.
         echo = trial.echo * cmath.rect(1, -4 * np.pi * trial.standoff_mm / optics.wavelength_mm)
-        return direct + echo * transfer.propagate((1 - plane) * transfer.propagate(direct))
+        return transfer.sensitivity(scenes, echo)
 
     def weights(self, trial: Parameters, travel_mm: float) -> tuple[Field, Field]:
         """`Transfer.through_wafer` for the target, on the camera's own grid."""

@@ -26,7 +26,7 @@ class Start(NamedTuple):
 
 def plausible(readings: Readings) -> NDArray[np.bool_]:
     """The readings that are no spikes, as far as can be told without a model."""
-    kept = readings.usable.copy()
+    kept: NDArray[np.bool_] = readings.usable.copy()
     for part in readings.parts:
         signal, coding = readings.signal[part], readings.coding[part] & readings.usable[part]
         low, high = np.quantile(signal[coding], [0.05, 0.95])
@@ -59,7 +59,7 @@ def starts(model: Model, space: Space, sketched: Array, stride: int = 1) -> list
     optics, typical = model.readings.optics, _typical(space)
     step_mm = optics.pixel_mm * max(1.5, min(optics.shape) / 20)
     shifts_mm = list(product((0.0, -step_mm, step_mm), repeat=2))
-    scenes = np.array([model.target.placed((*shift, 0.0)) for shift in shifts_mm])
+    scenes = np.array([model.target.placed((down, across, 0.0)) for down, across in shifts_mm])
     tilts_deg, curvatures, down, across = _wavefronts(model)
     found = []
     for standoff_mm in standoffs_mm(space)[::stride]:

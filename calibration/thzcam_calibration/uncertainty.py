@@ -16,6 +16,7 @@ from thzcam_calibration.polishing import FINEST_SCATTER, Solution
 
 _RIPPLE_ORDERS = 7
 _RIPPLE_EVIDENCE = 5.0  # Twice the gain in log-likelihood that counts as seeing a ripple.
+_RIVAL_CHI2 = 12.0
 _MISFIT_MODES = 25  # What is neither noise nor ripple is taken to have this many shapes.
 
 
@@ -31,8 +32,8 @@ class Uncertainty:
     noise_is_measured: bool  # Rather than inferred from the residuals alone.
 
 
-def assess(solution: Solution, coarse: Solution, space: Space) -> Uncertainty:
-    """`coarse` is the same minimum on the camera's own grid."""
+def assess(solution: Solution, minima: list[Solution], space: Space) -> Uncertainty:
+    """`minima` are those on the camera's own grid, of which `solution` refines the first."""
     kept = solution.kept
     slopes, columns = solution.slopes(space)[kept], solution.columns[kept]
     design, count = np.hstack([slopes, columns]), slopes.shape[1]
@@ -57,9 +58,9 @@ def assess(solution: Solution, coarse: Solution, space: Space) -> Uncertainty:
         + ripple**2 * np.sum(moves**2, axis=1)
         + by_prior
     )
-    errors = space.errors(deviations[:count])
+    errors = space.errors(np.maximum(deviations[:count], _ambiguity(minima, space)))
     # The finer grid is a grid too. It leaves well under half of the error that it removed.
-    by_grid_mm = (solution.parameters.standoff_mm - coarse.parameters.standoff_mm) / 2
+    by_grid_mm = (solution.parameters.standoff_mm - minima[0].parameters.standoff_mm) / 2
     return Uncertainty(
         errors._replace(standoff_mm=float(np.hypot(errors.standoff_mm, by_grid_mm))),
         gain_error=float(deviations[count + 1]) / solution.scale,
@@ -68,6 +69,17 @@ def assess(solution: Solution, coarse: Solution, space: Space) -> Uncertainty:
         noise=noise,
         noise_is_measured=measured is not None,
     )
+
+
+def _ambiguity(minima: list[Solution], space: Space) -> Array:
+    """How far away the minima lie that fit about as well as the best."""
+    best = minima[0]
+    tied = [
+        space.vector(rival.parameters) - space.vector(best.parameters)
+        for rival in minima
+        if best.kept.sum() * ((rival.scatter / best.scatter) ** 2 - 1) < _RIVAL_CHI2
+    ]
+    return np.asarray(np.abs(tied).max(axis=0))
 
 
 def _ripples(solution: Solution) -> Array:

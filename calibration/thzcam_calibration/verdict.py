@@ -15,14 +15,11 @@ _HARMLESS_MISFIT, _GROSS_MISFIT = 0.04, 0.25
 _MAX_RELATIVE_ERROR = 0.03
 _MIN_EXPLAINED_CHI2 = 400.0  # A search over so many parameters finds some tens in pure noise.
 _MIN_CONTRAST = 0.02
-_RIVAL_CHI2 = 16.0
 _STRONG_ECHO = 0.15
 _MANY_SPIKES = 0.08
 
 
-def why_undetermined(
-    solution: Solution, minima: list[Solution], space: Space, uncertainty: Uncertainty
-) -> str | None:
+def why_undetermined(solution: Solution, space: Space, uncertainty: Uncertainty) -> str | None:
     """The reason and the remedy, or None if the stand-off is determined."""
     best, optics = solution.parameters, solution.model.readings.optics
     count, spread = solution.kept.sum(), variation(solution)
@@ -59,20 +56,12 @@ def why_undetermined(
             f"the best fit lies at the edge of the search, which went {searched}. Check that the "
             "target is in the beam, measure the stand-off with a ruler, and enter that."
         )
-    if error_mm > limit_mm:
-        return (
-            f"the readings leave it uncertain by more than {limit_mm:.2g} mm. Use more masks or "
-            "average for longer, and check that the target is in the beam."
-        )
-    for rival in minima[1:]:
-        apart_mm = abs((rival_mm := rival.parameters.standoff_mm) - best.standoff_mm)
-        worse_chi2 = count * ((rival.scatter / minima[0].scatter) ** 2 - 1)
-        if apart_mm > max(4 * error_mm, limit_mm) and worse_chi2 < _RIVAL_CHI2:
-            return (
-                f"{best.standoff_mm:.3g} mm and {rival_mm:.3g} mm fit about equally well. Use more "
-                "masks, or a target with sharper edges."
-            )
-    return None
+    if error_mm <= limit_mm:
+        return None
+    too_much = f"it uncertain by more than {limit_mm:.2g} mm."
+    if misfits:
+        return f"the model fits so poorly as to leave {too_much} {_misfit_remedy(solution)}"
+    return f"the readings leave {too_much} Use more masks, or average for longer."
 
 
 def doubts(solution: Solution, uncertainty: Uncertainty) -> list[str]:

@@ -21,6 +21,7 @@ class Calibration:
 
     optics: Optics
     errors: dict[str, Any] = field(default_factory=dict)  # Standard errors; inf: not determined.
+    circumstances: dict[str, Any] = field(default_factory=dict)  # Fitted, but not of the bench.
     warnings: list[str] = field(default_factory=list)
     stage_mm: float | None = None  # The stage position at which `optics` holds.
     stage_direction: int = 1  # -1 if the stand-off shrinks as the position grows; 0 if unknown.

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.references import total_masks
 from thzcam.errors import InputError, require_whole
 from thzcam.optics.model import Optics
-from thzcam.storage.files import StrPath, free_name
+from thzcam.storage.files import StrPath, free_name, read_text
 from thzcam.storage.nexus import check_replaceable
 from thzcam.storage.run import Run
 from thzcam.workflows.scan import scan
@@ -43,11 +44,19 @@ def measure_target(
     require_whole("count", count, at_least=MIN_READINGS)
     check_grid(camera.optics)
     Target.load(target, camera.optics)
-    options = {"count": count, "sample": "calibration target"} | acquire_options
+    options: dict[str, Any] = {"count": count, "sample": "calibration target"} | acquire_options
     with _target_in_place(camera, target):
         if standoffs_mm is None:
             return [camera.acquire(path, **options)]
         return scan(camera, path, standoffs_mm, **options)
+
+
+def uncalibrated_bench(source: StrPath) -> Bench:
+    """A bench without the calibration that it names, which may be stale or yet to be made."""
+    if not Path(source).is_file():
+        return Bench.load(source)
+    text = read_text(source, max_bytes=1_000_000)
+    return Bench.parse(text, Path(source).absolute().parent, use_calibration=False)
 
 
 def expected_readings(count: int, standoffs_mm: Sequence[float] | None) -> int:
@@ -101,7 +110,7 @@ def _target_in_place(camera: Camera, target: TargetSource) -> Iterator[None]:
     if (virtual := virtual_bench_of(camera)) is None:
         yield
         return
-    sample = virtual.settings.scene
+    sample = virtual.scene
     if isinstance(target, str | PathLike):
         virtual.place(str(Path(target).absolute()))
     else:

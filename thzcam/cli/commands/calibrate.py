@@ -47,13 +47,21 @@ def calibrate(
     from thzcam import Camera, InputError, load
     from thzcam.cli.progress import progress_bar
     from thzcam.storage.nexus import kind_of
-    from thzcam.workflows.calibrating import Outputs, expected_readings, measure_target
+    from thzcam.workflows.calibrating import (
+        Outputs,
+        expected_readings,
+        measure_target,
+        uncalibrated_bench,
+    )
     from thzcam_calibration import calibrate
 
     outputs = Outputs(output, figure, matrices, overwrite)
     if len(sources) == 1 and kind_of(sources[0]) is None and not sources[0].endswith(".h5"):
+        if guess_mm is not None:
+            raise InputError("--guess-mm is for runs. A bench's guess is its standoff_mm.")
         count = 400 if count is None else count
-        with Camera.open(sources[0]) as camera, progress_bar("Measuring the target") as report:
+        bench = uncalibrated_bench(sources[0])
+        with Camera.open(bench) as camera, progress_bar("Measuring the target") as report:
             outputs.check(camera.optics)
             done = iter(range(1, (total := expected_readings(count, standoff_mm)) + 1))
             runs = measure_target(
