@@ -32,7 +32,7 @@ class Link(ABC):
         with self._lock:
             if self._closed:
                 raise DeviceError(f"The {self.name} was closed. Open the camera again.")
-            for _ in range(attempts):
+            for attempt in range(attempts):
                 try:
                     self._get_in_step()
                     self._in_step = False  # And so it stays after any exception, Ctrl-C too.
@@ -41,6 +41,8 @@ class Link(ABC):
                     return answer
                 except OSError as error:
                     failure = error
+                    if attempt or not isinstance(error, TimeoutError | BadReply):
+                        self._drop()
         raise DeviceError(
             f"The {self.name} failed {attempts} times: {str(failure).rstrip('.')}. "
             "Check its power, cable and address, and that no other program is using it."
@@ -57,11 +59,7 @@ class Link(ABC):
         if not self._connected:
             self._connect()
             self._connected = True
-        try:
-            self._resynchronise()
-        except OSError:
-            self._drop()
-            raise
+        self._resynchronise()
 
     def _drop(self) -> None:
         if self._connected:

@@ -15,6 +15,7 @@ from thzcam.storage.files import StrPath, read_text
 
 DEVICE_TABLES = ("modulator", "detector", "stage")
 _MAX_BYTES = 1_000_000
+_MAX_AVERAGES = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Timing:
 
     def __post_init__(self) -> None:
         require_whole("averages", self.averages, at_least=1)
+        if self.averages > _MAX_AVERAGES:
+            raise InputError(f"averages must be at most {_MAX_AVERAGES:,}.")
         if self.settle_ms is not None and not 0 <= self.settle_ms < math.inf:
             raise InputError(f"settle_ms must be 0 or more, not {self.settle_ms}.")
 
@@ -41,6 +44,8 @@ class Travel:
     def __post_init__(self) -> None:
         if not self.limits_mm[0] < self.limits_mm[1]:
             raise InputError(f"[stage] limits_mm must be [lowest, highest], not {self.limits_mm}.")
+        if not all(map(math.isfinite, (*self.limits_mm, self.reference_mm))):
+            raise InputError("[stage] limits_mm and reference_mm must be finite numbers.")
 
     def check(self, position_mm: float) -> None:
         lowest, highest = self.limits_mm
@@ -72,13 +77,14 @@ class Bench:
     shared: dict[str, Any] = field(default_factory=dict)  # What its devices have in common.
 
     @classmethod
-    def load(cls, source: StrPath) -> Self:
+    def load(cls, source: StrPath, *, use_calibration: bool = True) -> Self:
         """From a file, or from the name of a ready-made bench, such as "sim" or "sim:realistic"."""
         name, _, variant = str(source).partition(":")
         if name in plugins.names("benches") and not Path(source).is_file():
             return cls.parse(plugins.find("benches", name, "bench")(variant), Path.cwd())
         try:
-            return cls.parse(read_text(source, _MAX_BYTES), Path(source).absolute().parent)
+            text, folder = read_text(source, _MAX_BYTES), Path(source).absolute().parent
+            return cls.parse(text, folder, use_calibration=use_calibration)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
 

@@ -26,6 +26,8 @@ def build(factory: Callable[..., Built], options: Mapping[str, Any], table: str)
             checked[key] = TypeAdapter(hints.get(key, Any)).validate_python(value)
         except ValidationError as error:
             raise InputError(f"[{table}] {key} = {value!r}: {error.errors()[0]['msg']}.") from None
+        if isinstance(value, bool) and not isinstance(checked[key], bool):
+            raise InputError(f"[{table}] {key} takes a number, not true or false.")
     required = (name for name, p in parameters.items() if p.default is p.empty)
     if missing := [name for name in required if name not in options]:
         raise InputError(f"[{table}] lacks {', '.join(missing)}.")

@@ -40,7 +40,6 @@ def choose_source(
         count = DEFAULT_COUNT if given is None else len(given)
     require_whole("count", count, at_least=1)
     require_whole("seed", seed, at_least=0)
-    check_size(optics.shape, count)
     check_size(optics.shape, total_masks(count))
     if seed > _MAX_SEED:
         raise InputError(f"seed must be at most {_MAX_SEED}.")

@@ -1,7 +1,5 @@
 """Where the open and closed reference masks go: at the start, after every 100, and at the end."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +11,7 @@ _INTERVAL = 100
 
 def total_masks(count: int) -> int:
     """How many masks a run of `count` coding masks shows."""
-    return count + 2 * (math.ceil(count / _INTERVAL) + 1)
+    return count + 2 * (-(-count // _INTERVAL) + 1)
 
 
 def with_references(coding: Masks, before: int, last: bool) -> tuple[Masks, NDArray[np.uint8]]:

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.errors import StorageError
 from thzcam.optics.limits import check_size
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath
@@ -81,15 +82,26 @@ def _describe(entry: h5py.Group, reading_units: str) -> None:
 def load(path: StrPath) -> Run:
     """Read a run file, which may still be being written."""
     with open_entry(path, "run", FORMAT_VERSION) as entry:
-        optics = Optics.from_settings(read_value(entry["optics"]))
-        check_size(optics.shape, len(entry[PATHS["masks"]]))
-        info = RunInfo(
-            **{name: read_value(entry[where]) for name, where in _INFO_PATHS.items()},
-            units=entry[PATHS["intensities"]].attrs["units"],
-            plan=MaskPlan(**read_value(entry["plan"])) if "plan" in entry else None,
-        )
-        arrays = {name: entry[where][()] for name, where in PATHS.items()}
-    return run_from(arrays, optics, info, Path(path))
+        try:
+            return _read(entry, Path(path))
+        except (ValueError, TypeError) as error:
+            raise StorageError(f"{path} is damaged: {str(error).rstrip('.')}.") from error
+
+
+def _read(entry: h5py.Group, path: Path) -> Run:
+    optics = Optics.from_settings(read_value(entry["optics"]))
+    count = len(entry[PATHS["masks"]])
+    check_size(optics.shape, count)
+    shapes = dict.fromkeys(COLUMNS, (count,)) | {"masks": (count, *optics.shape), "ending": ()}
+    for name, where in PATHS.items():
+        if entry[where].shape != shapes[name]:
+            raise ValueError(f"{where} has the shape {entry[where].shape}, not {shapes[name]}")
+    info = RunInfo(
+        **{name: read_value(entry[where]) for name, where in _INFO_PATHS.items()},
+        units=entry[PATHS["intensities"]].attrs["units"],
+        plan=MaskPlan(**read_value(entry["plan"])) if "plan" in entry else None,
+    )
+    return run_from({name: entry[where][()] for name, where in PATHS.items()}, optics, info, path)
 
 
 def run_from(arrays: dict[str, NDArray[Any]], optics: Optics, info: RunInfo, path: Path) -> Run:

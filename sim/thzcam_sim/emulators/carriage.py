@@ -29,6 +29,8 @@ class Carriage(TextInstrument):
 
     def halt(self) -> None:
         self.moving = self.homing = False
+        with self.beam.changing() as virtual:  # Not on the way, which would slow every reply.
+            virtual.move_to(self.position_mm)
 
     def _catch_up(self) -> None:
         now_s = time.monotonic()
@@ -42,5 +44,3 @@ class Carriage(TextInstrument):
             self.position_mm, self.stalled = self._goal_mm, self._will_stall
             self.homed |= self.homing and not self.stalled
             self.halt()
-        with self.beam.changing() as virtual:
-            virtual.move_to(self.position_mm)
