@@ -12,8 +12,10 @@ from .errors import InputError as InputError
 from .errors import StorageError as StorageError
 from .imaging.reconstruction import reconstruct as reconstruct
 from .imaging.result import Result as Result
+from .imaging.result_file import load_result as load_result
 from .optics.model import Optics as Optics
 from .retrieval.solving import solve as solve
+from .storage.importing import import_run as import_run
 from .storage.run import Flag as Flag
 from .storage.run import Role as Role
 from .storage.run import Run as Run

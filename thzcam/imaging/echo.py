@@ -1,0 +1,37 @@
+"""Cancels the echo between wafer and sample by averaging three runs λ/6 apart.
+
+The echo's phase turns by 120° from each to the next, so it drops out of the mean amplitude.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from thzcam.imaging.observations import Observations
+from thzcam.storage.run import Run
+
+
+def is_echo_series(runs: Sequence[Run]) -> bool:
+    if len(runs) != 3 or not all(np.array_equal(run.masks, runs[0].masks) for run in runs[1:]):
+        return False
+    steps_mm = np.diff(sorted(run.optics.standoff_mm for run in runs))
+    in_step = np.allclose(steps_mm, runs[0].optics.wavelength_mm / 6, rtol=0.15)
+    return in_step and all(run.taken.all() for run in runs)
+
+
+def averaged(three: Observations) -> Observations:
+    """The observations of one run at the middle stand-off."""
+    optics, masks = sorted(three.benches, key=lambda bench: bench[0].standoff_mm)[1]
+    intensities = three.flipped(three.signal).reshape(3, -1)
+    amplitude = np.mean(np.sign(intensities) * np.sqrt(abs(intensities)), axis=0)
+    one = replace(
+        three,
+        benches=((optics, masks),),
+        usable=three.usable.reshape(3, -1).all(axis=0),
+        roles=three.roles[: len(masks)],
+        stretches=np.unique(three.stretches.reshape(3, -1).sum(axis=0), return_inverse=True)[1],
+        unlit=None if three.unlit is None else three.unlit.reshape(3, -1).mean(axis=0),
+        notes=(*three.notes, "Averaged three stand-offs λ/6 apart, which cancels the echo."),
+    )
+    return replace(one, signal=one.flipped(amplitude * abs(amplitude)))

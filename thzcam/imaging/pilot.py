@@ -1,0 +1,70 @@
+"""A quick fit with no learned prior, by which one model of the readings is judged against another."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from thzcam.retrieval.operators import Array
+from thzcam.retrieval.problem import TINY, Problem
+from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
+
+_COMPLEX_STEPS = 80
+_USUAL_OPTIMISM = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """With a `start`, it takes only a few steps from there, as a live image needs."""
+
+    problem: Problem
+    is_complex: bool = False
+    start: Array | None = None
+
+    @cached_property
+    def fit(self) -> TvFit:
+        steps = _COMPLEX_STEPS if self.is_complex else STEPS
+        if self.start is not None:
+            steps //= 3
+        return solve_tv(self.problem, is_complex=self.is_complex, start=self.start, steps=steps)
+
+    @cached_property
+    def predicted(self) -> Array:
+        return self.problem.predict(self.fit.scene)
+
+    @cached_property
+    def misfit(self) -> Array:
+        """Of every reading, also of those that had no say, and with the nuisance terms left in."""
+        return np.asarray((self.problem.readings - self.predicted) / self.problem.reading_scale)
+
+    @cached_property
+    def optimism(self) -> float:
+        """How much larger a reading's misfit would be if the fit had not seen it.
+
+        Found by nudging the readings, and seeing how much of the nudge the fit follows.
+        """
+        if self.start is not None:
+            return _USUAL_OPTIMISM
+        problem = self.problem
+        signs = np.random.default_rng(1).choice([-1.0, 1.0], len(problem.used))
+        nudge = problem.relevant(signs * (self._rms(self.misfit) + TINY) / 2)
+        nudged = replace(problem, readings=problem.readings + nudge * problem.reading_scale)
+        followed = (Pilot(nudged, self.is_complex).predicted - self.predicted) / problem.reading_scale
+        return 1 / float(np.clip(1 - followed @ nudge / (nudge @ nudge + 1e-60), 0.1, 1))
+
+    @cached_property
+    def prediction_error(self) -> float:
+        """The rms misfit to be expected of a new reading."""
+        return self.optimism * self._rms(self.misfit)
+
+    @cached_property
+    def unexplained(self) -> float:
+        """The prediction error as a share of that of a featureless scene."""
+        problem = self.problem
+        flat = np.full(problem.operator.shape, problem.flat_level(), np.float32)
+        contrast = self._rms((problem.readings - problem.predict(flat)) / problem.reading_scale)
+        return self.prediction_error / max(contrast, 1e-30)
+
+    def _rms(self, misfit: Array) -> float:
+        return math.sqrt(np.sum(self.problem.relevant(misfit) ** 2) / self.problem.degrees_of_freedom)

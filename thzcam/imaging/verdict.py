@@ -1,0 +1,165 @@
+"""Whether to trust an image and, if not, the likely cause and the remedy."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from thzcam.imaging.estimate import Estimate
+from thzcam.imaging.faults import Faults
+from thzcam.imaging.methods import PUBLISHED_METHODS
+from thzcam.imaging.observations import Chosen
+from thzcam.imaging.pilot import Pilot
+from thzcam.imaging.survey import Survey
+from thzcam.storage.run import Role
+
+_MIN_READINGS = 30
+_SUSPICIOUS, _UNEXPLAINED = 0.25, 0.8  # Shares of the readings' contrast that stay unexplained.
+_UNEXPLAINED_WITHOUT_PRIOR = 0.4
+_TOO_UNCERTAIN = 0.3  # The rms uncertainty over the image's own contrast.
+_MAX_SLIP, _SLIP_IS_BETTER = 3, 0.7
+_HALVES_DISAGREE = 1.6
+_IMPLAUSIBLE_DRIFT = 0.35
+_TOO_BRIGHT = 1.3
+
+
+def judge(found: Survey, estimated: Estimate, method: str) -> list[str]:
+    faults = found.faults
+    if warning := _no_modulated_signal(faults) or _misfit_with_a_cause(faults):
+        return [warning]
+    warnings = []
+    if found.shifts_phase:
+        warnings.append(
+            "The sample seems to shift the phase, as plastic does, and a real scene cannot show "
+            'that. Reconstruct with scene="complex", best from runs at two stand-offs.'
+        )
+    if faults.drift_range > _IMPLAUSIBLE_DRIFT:
+        warnings.append(
+            f"The signal changed by {100 * faults.drift_range:.0f} % during the run, which is more "
+            "than drift: the sample or the source may have changed. Measure again."
+        )
+    if faults.observations.absolute and _peak(faults.pilot) > _TOO_BRIGHT:
+        warnings.append(
+            "The readings are stronger than the gain allows for an open beam, so the image is "
+            "clipped. Calibrate again, or leave the gain unknown."
+        )
+    if not warnings and (warning := _poorly_determined(faults, estimated)):
+        warnings.append(warning)
+    if method in PUBLISHED_METHODS and not warnings and _differs(estimated, faults.pilot):
+        warnings.append(
+            f"This image explains the readings less simply than one found without {method}'s "
+            "assumptions. It needs more masks or another prior; or use the default method."
+        )
+    return warnings
+
+
+def _peak(pilot: Pilot) -> float:
+    sizes = abs(pilot.fit.scene)
+    return float(np.median(sizes[sizes >= 0.6 * sizes.max()]))
+
+
+def _differs(estimated: Estimate, pilot: Pilot) -> bool:
+    plain = pilot.fit.scene
+    return bool(np.std(estimated.amplitude - plain) > 0.5 * plain.std())
+
+
+def _no_modulated_signal(faults: Faults) -> str | None:
+    observations = faults.observations
+    usable, signal = observations.usable, observations.flipped(observations.signal)
+    coding = signal[usable & (observations.roles == Role.CODING)]
+    lost_in_noise = np.mean(coding > 0) < 0.7 and len(coding) >= _MIN_READINGS
+    if not coding.any() or (lost_in_noise and faults.pilot.unexplained > _UNEXPLAINED and not observations.signed):
+        return (
+            "There is no signal: the readings are noise around zero. Check that the source is on, "
+            "the beam is not blocked, and the lock-in has its reference."
+        )
+    opened, closed = (
+        signal[usable & (observations.roles == role)] for role in (Role.OPEN_REFERENCE, Role.CLOSED_REFERENCE)
+    )
+    depth = 1 - np.median(closed) / (np.median(opened) or 1e-30) if len(opened) and len(closed) else 1
+    if -0.1 < depth < 0.1 or (len(coding) > 1 and np.ptp(coding) == 0):
+        return (
+            "The masks do not change the signal. Check the modulator's light and that the "
+            "detector is not saturated; `thzcam check` measures the modulation depth."
+        )
+    if depth < 0 and not _out_of_step(faults):
+        return (
+            "Closed masks read more than open ones. The modulator's polarity or `chopped` in the "
+            "bench file is wrong; `thzcam check` tells which."
+        )
+    return None
+
+
+def _misfit_with_a_cause(faults: Faults) -> str | None:
+    if faults.used.sum() < 2 * _MIN_READINGS:
+        return None
+    if faults.pilot.unexplained < _SUSPICIOUS and faults.drift_range < _IMPLAUSIBLE_DRIFT / 2:
+        return None
+    if slip := _out_of_step(faults):
+        return (
+            f"The readings are out of step with the masks: each fits the mask {abs(slip)} "
+            f"{'before' if slip > 0 else 'after'} its own. Wait longer after each mask, or check "
+            "the imported file for a missing or extra row."
+        )
+    if _halves_disagree(faults):
+        return (
+            "The first and the second half of the readings show different scenes. The sample "
+            "moved, or a reading was lost on the way. Fix the sample and measure again."
+        )
+    return None
+
+
+def _out_of_step(faults: Faults) -> int:
+    """By how many masks the readings come late."""
+    observations, is_complex = faults.observations, faults.pilot.is_complex
+    if faults.pilot.unexplained < 2 * _SUSPICIOUS:
+        return 0
+
+    def cost(slip: int) -> float:
+        signal, usable = np.roll(observations.signal, -slip), np.roll(observations.usable, -slip)
+        return Pilot(observations.problem(signal, usable), is_complex).fit.cost
+
+    costs = {slip: cost(slip) for slip in range(-_MAX_SLIP, _MAX_SLIP + 1)}
+    best = min(costs, key=costs.__getitem__)
+    return best if costs[best] < _SLIP_IS_BETTER * np.median(list(costs.values())) else 0
+
+
+def _halves_disagree(faults: Faults) -> bool:
+    """Whether one half predicts the other much worse than every second reading does the rest."""
+    problem = faults.problem()
+    order = np.cumsum(problem.used)
+
+    def errors(half: Chosen) -> tuple[float, float]:
+        """Of a new reading like those fitted, and of the other half."""
+        pilot = Pilot(replace(problem, used=problem.used & half), faults.pilot.is_complex)
+        others = pilot.misfit[problem.used & ~half]
+        return pilot.prediction_error, math.sqrt(np.mean((others - others.mean()) ** 2))
+
+    early = order <= order[-1] // 2
+    return any(other > _HALVES_DISAGREE * own for own, other in (errors(early), errors(~early)))
+
+
+def _poorly_determined(faults: Faults, estimated: Estimate) -> str | None:
+    count, unexplained = int(faults.used.sum()), faults.pilot.unexplained
+    values, sd = estimated.amplitude, estimated.amplitude_sd
+    if estimated.phase is not None:
+        values, sd = estimated.phase, estimated.phase_sd
+    if sd is None:
+        uncertain = unexplained > _UNEXPLAINED_WITHOUT_PRIOR
+    else:
+        contrast = max(values.std(), 0.25 * values.mean())
+        uncertain = math.sqrt(np.mean(sd**2)) > _TOO_UNCERTAIN * contrast
+    if count >= _MIN_READINGS and not uncertain and unexplained < _UNEXPLAINED:
+        return None
+    if estimated.phase is not None:
+        return (
+            f"These {count} readings do not determine the phase. Measure more masks, at two "
+            "stand-offs a few millimetres apart."
+        )
+    if count < _MIN_READINGS or (faults.pilot.optimism > 1.6 and count < values.size / 2):
+        return f"Too few masks: {count} do not determine this scene. Measure at least twice as many."
+    return (
+        f"No scene explains the readings well ({100 * min(unexplained, 1):.0f} % of their variation "
+        "is left). Either they are very noisy, so average more, or the optics do not describe the "
+        "bench, so calibrate it."
+    )

@@ -1,0 +1,102 @@
+"""The linear part of a measurement: from a batch of scenes to one field for each reading."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.optics.masks import Masks
+from thzcam.optics.model import Optics
+from thzcam.optics.transfer import field_at_detector
+from thzcam.retrieval.mask_products import combine_masks, sum_under_masks
+
+Array = NDArray[Any]  # In single precision.
+
+
+class Operator(ABC):
+    """A matrix A of (count, pixels), and the known `background` that adds to A x."""
+
+    shape: tuple[int, int]
+    background: Array
+    block_sizes: list[int]  # One for each run.
+
+    @abstractmethod
+    def forward(self, scenes: Array) -> Array:
+        """(batch, rows, cols) -> (batch, count), without the background."""
+
+    @abstractmethod
+    def transpose(self, factors: Array) -> Array:
+        """(batch, count) -> (batch, rows, cols), with no conjugation."""
+
+
+class MatrixOperator(Operator):
+    def __init__(self, matrix: Array, shape: tuple[int, int], background: Array | None = None) -> None:
+        self._matrix = matrix.astype(np.complex64 if matrix.dtype.kind == "c" else np.float32, copy=False)
+        self.shape, self.block_sizes = shape, [len(matrix)]
+        self.background = np.zeros(len(matrix), np.float32) if background is None else background
+
+    def forward(self, scenes: Array) -> Array:
+        return np.asarray(scenes.reshape(len(scenes), -1) @ self._matrix.T)
+
+    def transpose(self, factors: Array) -> Array:
+        return np.asarray(factors @ self._matrix).reshape(-1, *self.shape)
+
+
+class MaskOperator(Operator):
+    """A coherent bench, as one convolution and one product with the masks. A is never formed."""
+
+    def __init__(self, optics: Optics, masks: Masks) -> None:
+        self._optics, self._transfer = optics, optics.transfer
+        self._masks = np.ascontiguousarray(masks).reshape(len(masks), -1)
+        self._masks.flags.writeable = False  # One type for Numba, and so one compilation.
+        self.shape, self.block_sizes = optics.shape, [len(masks)]
+        self.background = np.zeros(len(masks), np.complex64)
+        if optics.holder == "none":
+            surroundings = self._transfer.to_mask_plane(np.zeros(self.shape, np.float32), 1.0)
+            self.background[:] = field_at_detector(masks, *surroundings)
+
+    def forward(self, scenes: Array) -> Array:
+        weights, constant = self._transfer.to_mask_plane(scenes)
+        fields = sum_under_masks(self._masks, weights.reshape(len(scenes), -1))
+        return fields + constant[:, None] if self._optics.leak else fields
+
+    def transpose(self, factors: Array) -> Array:
+        factors = np.ascontiguousarray(factors, np.complex64)
+        combined = combine_masks(self._masks, factors).reshape(-1, *self.shape)
+        total = factors.sum(axis=1)[:, None, None] if self._optics.leak else 0.0
+        return self._transfer.to_scene_plane(combined, total)
+
+
+class StackedOperator(Operator):
+    """Several runs of one scene."""
+
+    def __init__(self, parts: Sequence[Operator]) -> None:
+        self._parts, self.shape = parts, parts[0].shape
+        self.background = np.concatenate([part.background for part in parts])
+        self.block_sizes = [len(part.background) for part in parts]
+
+    def forward(self, scenes: Array) -> Array:
+        return np.concatenate([part.forward(scenes) for part in self._parts], axis=1)
+
+    def transpose(self, factors: Array) -> Array:
+        shares = np.split(factors, np.cumsum(self.block_sizes)[:-1], axis=1)
+        return np.asarray(sum(p.transpose(s) for p, s in zip(self._parts, shares, strict=True)))
+
+
+def bench_operator(runs: Sequence[tuple[Optics, Masks]]) -> Operator:
+    """The operator of one scene under each of the given optics and masks."""
+    parts = [
+        MaskOperator(*run) if run[0].detection == "coherent" else _bucket_operator(*run)
+        for run in runs
+    ]
+    return parts[0] if len(parts) == 1 else StackedOperator(parts)
+
+
+def _bucket_operator(optics: Optics, masks: Masks) -> Operator:
+    background = None
+    if optics.holder == "none":
+        opaque = np.zeros(optics.shape)
+        background = optics.transfer.intensities(masks, opaque).astype(np.float32)
+    return MatrixOperator(optics.matrix(masks, np.float32), optics.shape, background)

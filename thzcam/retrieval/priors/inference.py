@@ -1,0 +1,31 @@
+"""Runs the general prior on NumPy arrays."""
+
+import copy
+
+import torch
+
+from thzcam.errors import InputError
+from thzcam.retrieval.operators import Array
+from thzcam.retrieval.priors.denoiser import Denoiser
+from thzcam.retrieval.priors.files import Prior, load_network
+
+_MIN_PIXELS_FOR_GPU = 128 * 128  # Below, starting the GPU takes longer than the whole job.
+
+
+class LearnedPrior:
+    def __init__(self, prior: Prior | None, device: str, pixels: int) -> None:
+        if device == "auto":
+            device = "cuda" if pixels >= _MIN_PIXELS_FOR_GPU and torch.cuda.is_available() else "cpu"
+        if device == "cuda" and not torch.cuda.is_available():
+            raise InputError('This PyTorch finds no CUDA GPU. Use device="auto" or "cpu".')
+        network = load_network("general" if prior is None else prior, Denoiser)
+        self._device = device
+        self._network = network if device == "cpu" else copy.deepcopy(network).to(device)
+
+    @torch.inference_mode()
+    def __call__(self, noisy: Array, sigma: float) -> tuple[Array, Array]:
+        """The mean, within [0, 1], and the variance of maps (..., rows, cols) under noise."""
+        batch = torch.from_numpy(noisy).flatten(end_dim=-3).to(self._device)
+        mean, log_variance = self._network(batch, batch.new_full((1,), sigma))
+        mean, variance = mean.clamp(0, 1).cpu().numpy(), log_variance.exp().cpu().numpy()
+        return mean.reshape(noisy.shape), variance.reshape(noisy.shape)

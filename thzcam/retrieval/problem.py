@@ -1,0 +1,118 @@
+"""A scene's misfit to the readings, and its linearisation."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.retrieval.operators import Array, Operator
+
+TINY = np.float32(1e-20)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Readings = |A x + background|² + noise, or A x + background + noise if `linear`.
+
+    The readings should be of such a size that the scene's values are of the order of 1.
+    """
+
+    operator: Operator
+    readings: Array
+    used: NDArray[np.bool_]  # The other readings have no say, but must be finite.
+    linear: bool = False
+    nuisance: Array | None = None  # (terms, count): any mixture of these may add to the readings.
+
+    @property
+    def pixels(self) -> int:
+        return math.prod(self.operator.shape)
+
+    @cached_property
+    def degrees_of_freedom(self) -> int:
+        return max(1, int(self.used.sum()) - len(self._nuisance_basis))
+
+    @cached_property
+    def amplitudes(self) -> Array:
+        return np.sqrt(self.readings.clip(min=0), dtype=np.float32)
+
+    @cached_property
+    def reading_scale(self) -> Array:
+        """The change of each reading that counts as a unit of misfit."""
+        if self.linear:
+            return np.ones(len(self.used), np.float32)
+        return np.asarray(2 * np.maximum(self.amplitudes, self._usual_amplitude))
+
+    def fields(self, scenes: Array) -> Array:
+        return np.asarray(self.operator.forward(scenes) + self.operator.background)
+
+    def predict(self, scene: Array) -> Array:
+        """The noise-free readings of one scene."""
+        fields = self.fields(scene[None])[0]
+        return fields if self.linear else abs(fields) ** 2
+
+    def compare(self, fields: Array) -> tuple[Array, Array]:
+        """The misfit of every reading, and the factor that takes a change of field to its change.
+
+        Bright readings are compared as amplitudes, which is nearly linear. Dim ones are compared
+        as intensities, whose noise is even and may make them negative.
+        """
+        if self.linear:
+            return self._single - fields, np.ones_like(fields)
+        sizes = abs(fields)
+        scale = np.maximum(self.amplitudes + sizes, 2 * self._usual_amplitude)
+        return (self._single - sizes * sizes) / scale, fields.conj() / np.maximum(scale / 2, sizes)
+
+    def relevant(self, misfit: Array) -> Array:
+        """The part of a misfit that the scene has to explain."""
+        misfit, basis = misfit * self.used, self._nuisance_basis
+        return misfit - misfit @ basis.T @ basis if len(basis) else misfit
+
+    def flat_level(self) -> float:
+        """The transmission of the featureless scene that explains the readings best."""
+        response = self.operator.forward(np.ones((1, *self.operator.shape), np.float32))[0]
+        background, used = self.operator.background, self.used
+        if self.linear:
+            excess = self.readings - background
+        else:
+            response, excess = abs(response + background) - abs(background), self.amplitudes - abs(background)
+        return float(excess[used] @ response[used] / (response[used] @ response[used] + TINY))
+
+    @cached_property
+    def _single(self) -> Array:
+        return self.readings.astype(np.float32)
+
+    @cached_property
+    def _usual_amplitude(self) -> np.float32:
+        return np.float32(np.sqrt(np.mean(abs(self.readings[self.used])))) + TINY
+
+    @cached_property
+    def _nuisance_basis(self) -> Array:
+        if self.nuisance is None or not len(self.nuisance):
+            return np.zeros((0, len(self.used)), np.float32)
+        terms = self.nuisance * self.used / self.reading_scale
+        terms /= np.linalg.norm(terms, axis=1, keepdims=True) + TINY
+        _, strengths, basis = np.linalg.svd(terms, full_matrices=False)
+        return np.asarray(basis[strengths > 1e-4], np.float32)
+
+
+class Jacobian:
+    """How the fit to the readings changes with a batch of real maps, (batch, maps, rows, cols).
+
+    `tangents` is the change of the scene with each map, and broadcasts against the maps.
+    """
+
+    def __init__(self, problem: Problem, fields: Array, tangents: Array) -> None:
+        self.problem, self._tangents = problem, tangents
+        misfit, self._slopes = problem.compare(fields)
+        self.misfit = problem.relevant(misfit)
+
+    def push(self, maps: Array) -> Array:
+        fields = self.problem.operator.forward((maps * self._tangents).sum(axis=1))
+        return self.problem.relevant((fields * self._slopes).real)
+
+    def pull(self, misfit: Array) -> Array:
+        """The transpose of `push`, for a misfit that is all relevant."""
+        scenes = self.problem.operator.transpose(misfit * self._slopes)
+        return np.asarray((scenes[:, None] * self._tangents).real)

@@ -1,0 +1,116 @@
+"""`deepinit-pnp`: a learned prior proposes and the readings correct, at ever lower noise."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from thzcam.retrieval.charts import Chart
+from thzcam.retrieval.operators import Array
+from thzcam.retrieval.problem import Jacobian, Problem
+from thzcam.retrieval.whitening import Spectrum
+
+Denoise = Callable[[Array, float], tuple[Array, Array]]  # The mean and the variance of the maps.
+
+_RIDGE_PER_NOISE = 1.5
+_MEMORY = 0.5  # How much of a correction is applied again in the next step.
+_GAIN, _MAX_GAIN = 0.6, 2.0
+_SATURATED, _HEADROOM_RATE = 0.88, 3.0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    first_sigma: float = 0.6
+    last_sigma: float = 0.04
+    steps: int = 24
+    averaged_steps: int = 5
+    inner_steps: int = 4  # Of conjugate gradients.
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Maps (maps, rows, cols) in their physical units."""
+
+    mean: Array
+    sd: Array
+    draws: Array  # One for each chain.
+
+
+class Sampler:
+    """Several chains, which a further `run` continues, for instance on more readings."""
+
+    def __init__(self, chart: Chart, denoise: Denoise, seed: int, chains: int) -> None:
+        self.chart, self._denoise, self._rng = chart, denoise, np.random.default_rng(seed)
+        self._maps = np.repeat(chart.start[None], chains, axis=0)
+
+    def run(
+        self,
+        problem: Problem,
+        schedule: Schedule,
+        on_progress: Callable[[int, int], object] | None = None,
+    ) -> Posterior:
+        chart, correction, history = self.chart, np.zeros_like(self._maps), []
+        jacobian = self._linearise(problem, self._maps.mean(axis=0, keepdims=True))
+        spectrum = Spectrum.of(jacobian)
+        noise_variance = float(np.median(jacobian.misfit[:, problem.used] ** 2))
+        sigmas = np.geomspace(schedule.first_sigma, schedule.last_sigma, schedule.steps).tolist()
+        for done, sigma in enumerate(sigmas, 1):
+            ridge = _RIDGE_PER_NOISE * noise_variance / sigma**2 + 1e-5 * spectrum.rest_mean
+            jacobian = self._linearise(problem, self._maps)
+            change, left = _ridge_step(jacobian, spectrum, ridge, schedule.inner_steps)
+            # What even the step cannot explain is noise, so nobody has to state its level.
+            noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
+            # The prior keeps little of a change that lies in few of all directions, so overshoot.
+            seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size
+            gain = min(_MAX_GAIN, _GAIN / math.sqrt(max(seen, 1e-6)))
+            factors = chart.rescale(self._headroom(change))
+            correction = (_MEMORY * correction + gain * change) * factors
+            noisy = self._maps * factors + correction + self._noise(sigma, correction)
+            self._maps, variance = self._denoise(noisy, sigma)
+            history = [*history, self._maps * chart.scales][-schedule.averaged_steps :]
+            if on_progress:
+                on_progress(done, schedule.steps)
+        self.debug = np.array(history), variance * chart.scales**2, correction*chart.scales, noise_variance, seen, spectrum
+        draws = np.mean(history, axis=0)
+        spread = draws.var(axis=0, ddof=1)
+        return Posterior(draws.mean(axis=0), np.sqrt(spread + (variance * chart.scales**2).mean(axis=0)), history[-1])
+
+    def _linearise(self, problem: Problem, maps: Array) -> Jacobian:
+        scenes, tangents = self.chart.scenes(maps)
+        return Jacobian(problem, problem.fields(scenes), tangents)
+
+    def _headroom(self, change: Array) -> Array:
+        """How much each scale should grow, since the readings want its brightest parts brighter."""
+        saturated = self._maps.mean(axis=0) >= _SATURATED
+        push = (change.mean(axis=0) * saturated).sum(axis=(1, 2), keepdims=True)
+        area = saturated.sum(axis=(1, 2), keepdims=True, dtype=np.float32) + 1
+        return np.asarray(1 + _HEADROOM_RATE * push / area).clip(0.85, 1.2)
+
+    def _noise(self, sigma: float, correction: Array) -> Array:
+        """Noise that adds up with the correction to `sigma`. Pairs of chains get opposite signs."""
+        chains, *shape = self._maps.shape
+        draws = self._rng.standard_normal(((chains + 1) // 2, *shape), np.float32)
+        room = sigma**2 - np.mean(correction**2, axis=(2, 3), keepdims=True)
+        sd = np.sqrt(room.clip(min=0.1 * sigma**2))
+        return np.asarray(sd * np.concatenate([draws, -draws])[:chains])
+
+
+def _ridge_step(
+    jacobian: Jacobian, spectrum: Spectrum, ridge: float, steps: int
+) -> tuple[Array, Array]:
+    """Jᵀ (J Jᵀ + ridge)⁻¹ misfit by preconditioned conjugate gradients, and the misfit it leaves."""
+    residual = left = jacobian.misfit
+    change = direction = np.zeros(1, np.float32)
+    energy = np.ones(1, np.float32)
+    for _ in range(steps):
+        downhill = spectrum.solve(residual, ridge)
+        previous, energy = energy, np.vecdot(downhill, residual)[:, None] + 1e-30
+        direction = downhill + energy / previous * direction
+        pulled = jacobian.pull(direction)
+        pushed = jacobian.push(pulled)
+        curved = pushed + ridge * direction
+        length = energy / (np.vecdot(direction, curved)[:, None] + 1e-30)
+        change = change + length[..., None, None] * pulled
+        residual, left = residual - length * curved, left - length * pushed
+    return change, left

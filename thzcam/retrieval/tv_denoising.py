@@ -1,0 +1,64 @@
+"""The proximal step of total variation, by projected ascent on its dual."""
+
+import math
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Maps = NDArray[np.float32]
+_ROUNDS = 3
+
+
+def new_dual(maps: Maps) -> Maps:
+    """The dual field, down and across. Its leading row and column of zeros spare the edge cases."""
+    count, rows, cols = maps.shape
+    return np.zeros((2, count, rows + 1, cols + 1), np.float32)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
+def denoise(
+    noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float
+) -> Maps:
+    """Denoise (maps, rows, cols) that share their edges, within bounds. `dual` is kept warm."""
+    count, rows, cols = noisy.shape
+    strength, rate = np.float32(weight), np.float32(0.22 / weight)
+    low, high = np.float32(floor), np.float32(ceiling)
+    clean = np.zeros((count, rows + 1, cols + 1), np.float32)
+    sizes, one = np.empty(cols, np.float32), np.float32(1)
+    for turn in range(_ROUNDS + 1):
+        for k in range(count):
+            for r in range(rows):
+                source, row = noisy[k, r], clean[k, r]
+                below, above = dual[0, k, r + 1, 1:], dual[0, k, r, 1:]
+                right, left = dual[1, k, r + 1, 1:], dual[1, k, r + 1, :-1]
+                for c in range(cols):
+                    value = source[c] + strength * (below[c] - above[c] + right[c] - left[c])
+                    row[c] = min(max(value, low), high)
+                row[cols] = row[cols - 1]
+            clean[k, rows] = clean[k, rows - 1]
+        if turn == _ROUNDS:
+            break
+        for r in range(rows):
+            sizes[:] = 0
+            for k in range(count):
+                row, lower, next_to = clean[k, r], clean[k, r + 1], clean[k, r, 1:]
+                down, across = dual[0, k, r + 1, 1:], dual[1, k, r + 1, 1:]
+                for c in range(cols):
+                    fall, rise = lower[c] - row[c], next_to[c] - row[c]
+                    a, b = down[c] + rate * fall, across[c] + rate * rise
+                    down[c], across[c] = a, b
+                    sizes[c] += a * a + b * b
+            for c in range(cols):
+                sizes[c] = one / max(one, math.sqrt(sizes[c]))
+            for k in range(count):
+                down, across = dual[0, k, r + 1, 1:], dual[1, k, r + 1, 1:]
+                for c in range(cols):
+                    down[c] *= sizes[c]
+                    across[c] *= sizes[c]
+    return clean[:, :rows, :cols].copy()
+
+
+def total_variation(maps: Maps) -> float:
+    down, across = np.diff(maps, axis=1, append=maps[:, -1:]), np.diff(maps, append=maps[..., -1:])
+    return float(np.sqrt((down**2 + across**2).sum(axis=0)).sum())

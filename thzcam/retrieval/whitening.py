@@ -1,0 +1,78 @@
+"""The spectrum of J Jᵀ, which lets a solver treat strong and weak directions alike.
+
+Masks of 0 and 1 all see the scene's mean, so one direction is hundreds of times stronger than
+the rest, and plain gradient steps stall. Coarse masks or a long stand-off add dozens more.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from thzcam.retrieval.operators import Array
+from thzcam.retrieval.problem import TINY, Jacobian
+
+_STEEP_RANK = 48
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The leading eigenvectors of J Jᵀ, and the mean and variance of its other eigenvalues."""
+
+    vectors: Array  # (rank, count)
+    values: Array
+    rest_mean: float
+    rest_variance: float
+    rest_count: int
+
+    @classmethod
+    def of(cls, jacobian: Jacobian) -> Self:
+        """With one leading vector for each run, or with more if the rest then still falls steeply."""
+        spectrum = cls._estimate(jacobian, extra_rank=0)
+        count, unknowns = jacobian.problem.degrees_of_freedom, jacobian.problem.pixels
+        # For Bernoulli masks the relative variance is the count over the modes that get through.
+        if spectrum.rest_variance > (1 + 8 * count / unknowns) * spectrum.rest_mean**2:
+            return cls._estimate(jacobian, min(_STEEP_RANK, count // 3, unknowns // 3))
+        return spectrum
+
+    @classmethod
+    def _estimate(cls, jacobian: Jacobian, extra_rank: int) -> Self:
+        """One round of subspace iteration, and one random probe of what that leaves."""
+        problem, sizes = jacobian.problem, jacobian.problem.operator.block_sizes
+        random = np.random.default_rng(0).standard_normal((1 + extra_rank, sum(sizes)), np.float32)
+        means = np.repeat(np.eye(len(sizes), dtype=np.float32), sizes, axis=1)
+        images = jacobian.push(jacobian.pull(problem.relevant(np.vstack([means, random[1:]]))))
+        basis = problem.relevant(np.linalg.qr(images.T)[0].T)
+
+        probe = problem.relevant(random[:1])
+        probe -= probe @ basis.T @ basis
+        probe /= np.linalg.norm(probe) + TINY
+        pulled = jacobian.pull(np.vstack([basis, probe]))
+        leading = pulled[:-1].reshape(len(basis), -1)
+        values, turn = np.linalg.eigh(leading @ leading.T)
+        image = jacobian.push(pulled[-1:])
+        image -= image @ basis.T @ basis
+        mean = max(float(np.sum(pulled[-1] ** 2)), 1e-7 * float(values[-1]), 1e-12)
+        variance = max(0.0, float(np.sum(image.astype(float) ** 2)) - mean**2)
+        rest_count = max(1, problem.degrees_of_freedom - len(values))
+        return cls(turn.T @ basis, values.clip(min=mean), mean, variance, rest_count)
+
+    @property
+    def rest_edge(self) -> float:
+        """The largest of the other eigenvalues, if they follow the Marchenko-Pastur law."""
+        return (math.sqrt(self.rest_mean) + math.sqrt(self.rest_variance / self.rest_mean)) ** 2
+
+    def scaled(self, misfit: Array, factors: Array, rest_factor: float = 1.0) -> Array:
+        """Multiply each eigendirection of a misfit by its factor."""
+        excess = (misfit @ self.vectors.T) * (factors - rest_factor)
+        return np.asarray(misfit * rest_factor + excess @ self.vectors)
+
+    def solve(self, misfit: Array, ridge: float) -> Array:
+        """About (J Jᵀ + ridge)⁻¹ misfit."""
+        return self.scaled(misfit, 1 / (self.values + ridge), 1 / (self.rest_mean + ridge))
+
+    def left_over(self, ridge: float, power: int = 1) -> float:
+        """The share of a misfit that a step with `ridge` leaves, summed over the directions."""
+        leading = float(np.sum((ridge / (self.values.astype(float) + ridge)) ** power))
+        return leading + self.rest_count * (ridge / (self.rest_mean + ridge)) ** power
