@@ -1,1 +1,1 @@
-"""The operator's desktop program."""
+"""The operator's window: it asks, calls `thzcam.workflows` and shows."""

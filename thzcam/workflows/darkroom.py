@@ -14,6 +14,7 @@ import numpy as np
 import thzcam
 from thzcam.errors import Error, InputError
 from thzcam.imaging.export import export
+from thzcam.imaging.methods import DEFAULT_METHOD
 from thzcam.imaging.result import Result
 from thzcam.optics.masks import bernoulli
 from thzcam.optics.model import Optics
@@ -36,7 +37,7 @@ class CancelledError(Error):
 class Recipe:
     """The choices of `reconstruct`, and the `window` of `LiveImager`."""
 
-    method: str = "deepinit-pnp"
+    method: str = DEFAULT_METHOD
     calibration: Path | None = None
     scene: str = "auto"
     refractive_index: float | None = None

@@ -1,0 +1,85 @@
+"""The logic behind the window, as a script uses it."""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import thzcam
+from thzcam.workflows.catalogue import list_runs
+from thzcam.workflows.following import Follower
+from thzcam.workflows.jobs import Exposure
+from thzcam.workflows.naming import next_run_path
+from thzcam.workflows.queue import RunQueue
+from thzcam.workflows.remote import Remote
+
+
+@given(st.text() | st.sampled_from(["../up", "C:\\x", "CON", "a.", "/", "𝔸" * 300]))
+def test_any_sample_name_gives_a_new_file_inside_the_folder(tmp_path_factory, sample):
+    folder = tmp_path_factory.getbasetemp() / "names"
+    path = next_run_path(folder, sample)
+    assert path.resolve().parent == folder.resolve()
+    assert not set(path.name) & set('<>:"/\\|?*')
+    path.touch(exist_ok=False)
+
+
+def test_a_failure_ends_the_queue_and_the_rest_waits(tmp_path):
+    queue = RunQueue()
+    for standoffs_mm in ((10, 14), (500,), ()):
+        queue.add(Exposure(tmp_path, "a", count=5, standoffs_mm=standoffs_mm))
+    with thzcam.Camera.open("sim") as camera:
+        with pytest.raises(thzcam.Error, match="limits"):
+            queue.run(camera)
+        assert [entry.state for entry in queue.entries] == ["finished", "failed", "waiting"]
+        queue.run(camera)
+    last, _, scan = reversed(queue.entries)
+    assert [listing.paths for listing in list_runs(tmp_path)] == [last.paths, scan.paths]
+
+
+@pytest.mark.parametrize("masks", ["bernoulli", "adaptive"])
+def test_follower_sees_what_load_sees(tmp_path, masks):
+    follower, path, looks = Follower(), tmp_path / "run.h5", []
+
+    def look(index, reading):
+        if index % 7 == 0:
+            looks.append((follower.read([path])[0], thzcam.load(path)))
+
+    with thzcam.Camera.open("sim") as camera:
+        camera.acquire(path, 50, masks, on_reading=look)
+    assert len(looks) == 8
+    for followed, loaded in looks:
+        np.testing.assert_array_equal(followed.masks, loaded.masks)
+        np.testing.assert_array_equal(followed.intensities, loaded.intensities)
+
+
+def test_remote_keeps_its_object_and_passes_on_a_fault():
+    with closing(Remote(list, "a test")) as remote:
+        remote.aside(list.append, 3)
+        assert remote.call(list.pop).result() == 3
+        with pytest.raises(RuntimeError, match="IndexError"):
+            remote.call(list.pop).result()
+
+
+def test_a_worker_does_not_outlive_a_killed_window():
+    script = (
+        "import os; from thzcam.workflows.remote import Remote;"
+        "remote = Remote(os.getpid, ''); print(remote.call(int).result(), flush=True); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+        parent.stdout.read()  # The worker shares the pipe, so this ends when it does.
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_window_s_own_process_never_loads_the_slow_libraries():
+    script = "import sys, thzcam.gui.app; print({'torch', 'scipy', 'matplotlib'} & {*sys.modules})"
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ).strip() == b"set()"
+    )

@@ -1,0 +1,119 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication
+
+import thzcam
+from thzcam.storage.calibration import Calibration
+
+
+@pytest.fixture
+def run(operator):
+    operator.folder.mkdir()
+    with thzcam.Camera.open(operator.bench_file("star")) as camera:
+        return camera.acquire(operator.folder / "a.h5", 150, sample="<i>Star</i>", notes="Brass")
+
+
+def drop(window, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    place = QPointF(700, 300)  # Over a map.
+    QApplication.sendEvent(window.windowHandle(), QDragEnterEvent(place.toPoint(), *how))
+    QApplication.sendEvent(window.windowHandle(), QDropEvent(place, *how))
+
+
+def image(operator):
+    page = operator.window.review
+    operator.wait(lambda: page.export.isEnabled() or page.failure.isVisible())
+    assert page.maps.result, page.failure.text()
+    return page.maps.result
+
+
+def test_browse_refocus_change_method_and_export(operator, run):
+    (operator.folder / "junk.h5").write_text("not a run")
+    operator.launch()
+    page = operator.turn_to("Review")
+    operator.wait(page.browser.table.texts)
+    assert [row[::2] for row in page.browser.table.texts()] == [["<i>Star</i>", "156"]]
+    page.browser.table.selectRow(0)
+    sharp = image(operator)
+    assert sharp.run_uuids == [run.info.uuid]
+    assert page.about.textFormat() == Qt.TextFormat.PlainText
+    assert page.about.text().startswith("<i>Star</i>\nBrass")
+
+    for standoff_mm in np.arange(10.5, 13.1, 0.5):
+        page.choices.focus.setValue(round(standoff_mm * 20))
+    blurred = image(operator)
+    assert blurred.optics.standoff_mm == pytest.approx(13)
+    assert abs(blurred.image - sharp.image).mean() > 0.03
+
+    operator.choose(page.choices.method, "tv")
+    assert image(operator).method == "tv"
+    operator.will_pick(operator.home / "figure")
+    operator.click(page.export)
+    operator.wait((operator.home / "figure.png").exists)
+
+    operator.will_pick(run.path)
+    operator.click(page.export)
+    operator.wait(operator.error)
+    assert "never overwritten" in operator.error()
+
+
+def test_dropped_run_and_calibration_are_used(operator, run):
+    Calibration(optics=replace(run.optics, leak=0.02)).save(fit := operator.home / "fit.h5")
+    window = operator.launch()
+    drop(window, run.path)
+    assert window.review.isVisible()
+    assert image(operator).optics.leak == 0
+    drop(window, fit)
+    assert image(operator).optics.leak == 0.02
+
+    (junk := operator.home / "junk.h5").write_text("not a run")
+    drop(window, junk)
+    assert "is not a thzcam run file" in operator.error()
+
+
+def test_an_unfinished_run_is_marked_and_resumes(operator):
+    operator.folder.mkdir()
+    with thzcam.Camera.open("sim") as camera:
+        taken = []
+        camera.acquire(
+            path := operator.folder / "a.h5",
+            100,
+            on_reading=lambda *r: taken.append(r),
+            stop=lambda: len(taken) == 60,
+        )
+    operator.launch()
+    page = operator.turn_to("Review")
+    operator.wait(page.browser.table.texts)
+    assert page.browser.table.texts()[0][2] == "60, unfinished"
+    page.browser.table.selectRow(0)
+    operator.click(page.resume)
+    operator.wait_until_idle()
+    assert thzcam.load(path).complete
+
+
+@pytest.mark.parametrize("spoilt", [np.s_[8, 3:5], np.s_[:]])
+@pytest.mark.parametrize("value", [np.nan, np.inf, 0.0])
+def test_maps_that_are_not_numbers_do_not_break_the_view(qtbot, optics, spoilt, value):
+    from PySide6.QtWidgets import QWidget
+
+    from thzcam.gui.theme import Theme
+    from thzcam.gui.widgets.result_view import ResultView
+
+    qtbot.addWidget(window := QWidget())
+    view = ResultView(Theme(window, "Light"), "")
+    view.resize(700, 400)
+    values = np.full(optics.shape, 0.5)
+    values[spoilt] = value
+    view.left.set_line((-6.75, -2.75), (6.75, -2.75))
+    view.show_result(thzcam.Result(image=values, uncertainty=values, optics=optics))
+    view.grab(), view.profile_card.grab()
+    assert view.left.image.getLevels().tolist() == [0, 1]
+
+    view.show_result(thzcam.Result(image=np.eye(28), optics=optics))
+    assert view.profile.curve.yData.argmax() == 8

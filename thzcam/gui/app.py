@@ -1,0 +1,34 @@
+"""Starts the program."""
+
+import gc
+import signal
+import sys
+from contextlib import closing
+
+from PySide6.QtCore import QSettings, QTimer
+from PySide6.QtWidgets import QApplication
+
+from thzcam.gui.window import Window
+from thzcam.gui.workers import Workers
+
+
+def run(bench: str | None = None) -> int:
+    """Show the window until it is closed, and return the exit status."""
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("thzcam")
+    with closing(Workers()) as workers:
+        window = open_window(workers, QSettings("thzcam", "thzcam"), bench)
+        signal.signal(signal.SIGINT, lambda *_: window.close())
+        # Python handles a signal only while it runs, which an idle event loop never does.
+        heartbeat = QTimer(window, interval=200)
+        heartbeat.timeout.connect(lambda: None)
+        heartbeat.start()
+        return application.exec()
+
+
+def open_window(workers: Workers, settings: QSettings, bench: str | None = None) -> Window:
+    QApplication.setStyle("Fusion")  # The one style that follows a given palette on every system.
+    window = Window(workers, settings, bench)
+    window.show()
+    gc.freeze()  # A full collection of all that is loaded by now would hold up the event loop.
+    return window

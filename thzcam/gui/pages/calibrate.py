@@ -1,0 +1,145 @@
+"""Step 3: put in the target, measure, see the fit, accept it."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from thzcam.acquisition.planning import DEFAULT_COUNT
+from thzcam.acquisition.references import total_masks
+from thzcam.gui import dialogs, wording
+from thzcam.gui.pages.fit_view import FitView
+from thzcam.gui.pages.page import Page
+from thzcam.gui.station import Station
+from thzcam.gui.theme import Theme
+from thzcam.gui.widgets.basics import Card, Label, Progress, button, form, row, scrolling, split
+from thzcam.gui.widgets.numbers import NumberBox
+from thzcam.gui.widgets.thumbnail import Thumbnail
+from thzcam.optics.limits import MAX_MASKS
+from thzcam.optics.target import standard_target
+from thzcam.workflows.darkroom import Darkroom
+from thzcam.workflows.fit_report import FitReport
+from thzcam.workflows.session import Session, Status
+
+_MEASURING, _SAVING = "Measuring the target", "Saving the calibration"
+_PUT_IN = "Cut it from foil and mount it where the sample goes, this way up."
+_ACCEPT = "The bench file will name the calibration, so it stays in force."
+
+
+class CalibratePage(Page):
+    def __init__(self, station: Station, theme: Theme) -> None:
+        super().__init__(station)
+        self._darkroom, self._fitting, self._acceptable = station.workers.live, False, False
+        self._target = Thumbnail(theme, "White is cut out", "The standard target")
+        self._advice = Label(_PUT_IN, "muted", wrap=True)
+        self.drawing = button("Save a drawing…", "The target, to scale", self._save_drawing)
+        self.count = NumberBox(
+            DEFAULT_COUNT, (1, MAX_MASKS), "The number of coding masks", step=100
+        )
+        self.count.valueChanged.connect(self.refresh)
+        self._duration, self._progress = Label(look="muted"), Progress()
+        self.measure = button(
+            "Measure and fit", "Take a run of the target", self._measure, "primary"
+        )
+        self.accept = button("Accept", _ACCEPT, self._accept, "primary")
+        self.outcome, self.fit = Label(wrap=True), FitView(theme)
+        steps = scrolling(
+            Card("1  Put in the target", self._advice, self._target, self.drawing),
+            Card(
+                "2  Measure",
+                form({"Masks": self.count, "Duration": self._duration}),
+                self.measure,
+                self._progress,
+            ),
+            Card(
+                "3  Check the fit and accept it",
+                Label(_ACCEPT, "muted", wrap=True),
+                self.outcome,
+                self.accept,
+            ),
+        )
+        self.setLayout(row(split("calibrate", {steps: (300, 0), self.fit: (1000, 1)})))
+        self.outcome.hide()
+        station.reported.connect(self._show_progress)
+        station.opening.connect(self._withdraw)
+
+    def refresh(self) -> None:
+        overview, ready = self.station.overview, self.station.ready and not self._fitting
+        self.measure.setEnabled(ready)
+        self.accept.setEnabled(ready and self._acceptable)
+        self.drawing.setEnabled(overview is not None)
+        if self.station.activity != _MEASURING:
+            self._progress.show_steps(0, 0 if self._fitting else 1)
+        if overview:
+            optics, count = overview.optics, int(self.count.value())
+            self._duration.setText(wording.duration(total_masks(count) * overview.mask_s))
+            self._advice.setText(
+                "The simulator puts it in by itself." if overview.simulated else _PUT_IN
+            )
+            down_mm, across_mm = (
+                (np.arange(side) + 0.5 - side / 2) * optics.pixel_mm for side in optics.shape
+            )
+            self._target.draw(standard_target(optics, down_mm[:, None], across_mm))
+
+    def _save_drawing(self) -> None:
+        overview = self.station.overview
+        chosen = dialogs.file_to_save(
+            self, "Save the target", Path("target.pdf"), "Drawing (*.pdf)", "Drawing (*.svg)"
+        )
+        if overview and chosen:
+            self.courier.deliver(
+                self._darkroom.call(Darkroom.draw_target, overview.optics, *chosen),
+                lambda _: self.station.announced.emit(f"Wrote {chosen[0].name}"),
+            )
+
+    def _measure(self) -> None:
+        self._withdraw()
+        self.fit.show_report(None)
+        folder, count = self.station.preferences.folder, int(self.count.number())
+        self.station.work(
+            _MEASURING, lambda: self.bench.call(Session.measure_target, folder, count), self._fit
+        )
+
+    def _show_progress(self, status: Status) -> None:
+        if self.station.activity == _MEASURING:
+            self._progress.show_steps(*status.steps)
+
+    def _fit(self, paths: list[Path]) -> None:
+        def fitted(report: FitReport) -> None:
+            self.fit.show_report(report)
+            # A fit is for the bench that it was measured on.
+            self._acceptable = report.determined and source == self.station.source
+            self.outcome.say(
+                "" if report.determined else "The fit failed. See why on the right.", "bad"
+            )
+            self.refresh()
+
+        if paths:
+            source = self.station.source
+            self._set_fitting(True)
+            self.outcome.say("Fitting…", "busy")
+            fitting = self._darkroom.call(Darkroom.calibrate, paths)
+            self.courier.deliver(fitting, fitted, always=lambda: self._set_fitting(False))
+
+    def _set_fitting(self, fitting: bool) -> None:
+        self._fitting = fitting
+        self.outcome.hide()
+        self.refresh()
+
+    def _accept(self) -> None:
+        def in_force(source: str) -> None:
+            self.station.open(source)
+            self.outcome.say(
+                f"In force, and named in {Path(source).name}. Take the target out.", "good"
+            )
+
+        def adopt(path: Path) -> None:
+            adopting = partial(self.bench.call, Session.adopt_calibration, path)
+            self.station.work(_SAVING, adopting, in_force)
+
+        saving = partial(self._darkroom.call, Darkroom.save_fit, self.station.preferences.folder)
+        self.station.work(_SAVING, saving, adopt)
+
+    def _withdraw(self) -> None:
+        self._acceptable = False
+        self.outcome.hide()

@@ -1,0 +1,45 @@
+"""A calibration's values with their errors, and the evidence for them."""
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from thzcam.gui.theme import Theme
+from thzcam.gui.widgets.basics import Card, Label, column, holding, row, split
+from thzcam.gui.widgets.charts import Chart
+from thzcam.gui.widgets.table import Table
+from thzcam.workflows.fit_report import FitReport
+
+
+class FitView(QWidget):
+    def __init__(self, theme: Theme) -> None:
+        super().__init__()
+        self.table = Table(theme, ("Quantity", "Value", "Standard error"), 0)
+        self.warnings, self._empty = Label(wrap=True), Label("Nothing is measured yet.", "muted")
+        self._scan = Chart(theme, "Stand-off (mm)", "Residual / noise")
+        self._residuals = Chart(theme, "Reading")
+        values = Card("Fit", self._empty, self.warnings, self.table)
+        evidence = column(
+            Card(
+                "Search for the stand-off",
+                self._scan,
+                beside=(None, Label("one clear dip is good", "muted")),
+            ),
+            Card(
+                "Measured minus fitted",
+                self._residuals,
+                beside=(None, Label("plain noise is good", "muted")),
+            ),
+        )
+        self.setLayout(row(split("fit", {values: (590, 1), holding(evidence): (440, 1)})))
+        self.show_report(None)
+
+    def show_report(self, report: FitReport | None) -> None:
+        self._empty.setVisible(report is None)
+        self.table.fill(
+            [(n, value, (error, "muted")) for n, value, error in report.table] if report else []
+        )
+        self.warnings.say("\n\n".join(report.warnings) if report else "", "warning")
+        self._scan.draw(*(report.standoff_scan if report else ()))
+        residuals = report.measured - report.fitted if report else np.empty(0)
+        self._residuals.show_units("Residual", report.units if report else "")
+        self._residuals.draw(np.arange(len(residuals)), residuals)

@@ -1,0 +1,158 @@
+"""What to acquire: the sample, the masks and the stand-offs."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
+
+from thzcam.acquisition import plugins
+from thzcam.acquisition.planning import DEFAULT_COUNT
+from thzcam.errors import InputError
+from thzcam.gui import dialogs, wording
+from thzcam.gui.station import Station
+from thzcam.gui.widgets.basics import Card, Choice, Label, button, form, plain_tip, tipped
+from thzcam.gui.widgets.numbers import NumberBox, parse_numbers
+from thzcam.optics.limits import MAX_MASKS
+from thzcam.workflows.jobs import Continuous, Exposure, phase_standoffs_mm
+from thzcam.workflows.scan import echo_standoffs_mm
+from thzcam.workflows.session import Session
+
+SINGLE, PHASE, ECHO = "One run", "Amplitude and phase", "Cancel the echo"
+SCAN, CONTINUOUS = "Several stand-offs", "Continuous"
+_MODES = {
+    SINGLE: "One run where the sample stands",
+    PHASE: "Two runs at two stand-offs, solved together: for plastics, paper and ceramics",
+    ECHO: "Three runs λ/6 apart, which average out the echo between wafer and sample",
+    SCAN: "One run at each stand-off, solved together",
+    CONTINUOUS: "Images a moving sample from a sliding window of readings, until stopped",
+}
+
+
+class JobForm(Card):
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self.sample = QLineEdit(placeholderText="Name", maxLength=200)
+        self.sample.setToolTip("Stored in the run, and part of its file's name")
+        self.notes = QPlainTextEdit(tabChangesFocus=True)
+        self.notes.setToolTip("Stored in the run")
+        self.notes.setFixedHeight(2 * self.notes.fontMetrics().lineSpacing() + 16)
+        self.scene = Choice((), "The sample on the simulated bench")
+        self.mode = Choice(_MODES, "How many runs, and where")
+        for index, tip in enumerate(_MODES.values()):
+            self.mode.setItemData(index, tip, Qt.ItemDataRole.ToolTipRole)
+        self.standoffs = tipped(QLineEdit(), "In mm, with semicolons between them")
+        self.family = Choice(plugins.names("masks"), "The family of masks")
+        self.family.setCurrentText("bernoulli")
+        self.count = NumberBox(
+            DEFAULT_COUNT,
+            (1, MAX_MASKS),
+            "Coding masks in each run, or in the sliding window",
+            step=50,
+        )
+        self.goal = NumberBox(
+            0,
+            (0, 0.5),
+            "End a run early once the rms uncertainty of the transmission is this low",
+            decimals=3,
+            step=0.01,
+            lowest_means="none",
+        )
+        self.stop_early = QCheckBox("Stop once more masks don't help")
+        self.stop_early.setToolTip("Stop a single run when the live image has stopped improving")
+        self.folder = button("", "", self.ask_for_folder)
+        self.duration = Label(
+            tip="The waiting time. The instruments' replies add to it."
+        ).yielding()
+        self._rows = form(
+            {
+                "Sample": self.sample,
+                "Notes": self.notes,
+                "Simulate": self.scene,
+                "Mode": self.mode,
+                "At (mm)": self.standoffs,
+                "Masks": self.family,
+                "Count": self.count,
+                "Goal ±": self.goal,
+                "Folder": self.folder,
+                "Duration": self.duration,
+            }
+        )
+        super().__init__("Run", self._rows, self.stop_early, None)
+        self.mode.currentTextChanged.connect(self._suggest_standoffs)
+        self.scene.textActivated.connect(self._place)
+        for signal in (self.count.valueChanged, self.standoffs.textChanged, self.goal.valueChanged):
+            signal.connect(self._refresh)
+        station.preferences.folder_changed.connect(self._refresh)
+        station.changed.connect(self._follow_bench)
+
+    def job(self) -> Exposure | Continuous:
+        for box in (self.count, self.goal):
+            box.interpretText()
+        return self._job()
+
+    def ask_for_folder(self) -> None:
+        preferences = self._station.preferences
+        if folder := dialogs.folder(self, "Folder for runs", preferences.folder):
+            preferences.folder = folder
+
+    def _job(self) -> Exposure | Continuous:
+        mode, count = self.mode.currentText(), int(self.count.value())
+        sample = self._station.preferences.folder, self.sample.text(), self.notes.toPlainText()
+        if mode == CONTINUOUS:
+            return Continuous(*sample, window=count)
+        return Exposure(
+            *sample,
+            count=count,
+            masks=self.family.currentText(),
+            standoffs_mm=()
+            if mode == SINGLE
+            else parse_numbers(self.standoffs.text(), "stand-offs"),
+            until_uncertainty=self.goal.value() or None,
+            scene="complex" if mode == PHASE else "auto",
+        )
+
+    def _place(self, scene: str) -> None:
+        station = self._station
+        station.courier.deliver(station.workers.bench.aside(Session.place, scene))
+
+    def _follow_bench(self) -> None:
+        overview = self._station.overview
+        self._rows.setRowVisible(self.scene, bool(overview and overview.simulated))
+        if overview and self._station.ready:
+            self.scene.clear()
+            self.scene.addItems(overview.scenes)
+            self.scene.setCurrentText(overview.scene)
+            if self.mode.currentText() in (PHASE, ECHO) and not self.standoffs.isModified():
+                self._suggest_standoffs()  # The stage may have moved.
+        self._refresh()
+
+    def _suggest_standoffs(self) -> None:
+        if overview := self._station.overview:
+            suggest = echo_standoffs_mm if self.mode.currentText() == ECHO else phase_standoffs_mm
+            self.standoffs.setText(
+                "; ".join(f"{round(mm, 3):g}" for mm in suggest(overview.optics))
+            )
+        self._refresh()
+
+    def _refresh(self) -> None:
+        mode, overview = self.mode.currentText(), self._station.overview
+        self._rows.setRowVisible(self.standoffs, mode in (PHASE, ECHO, SCAN))
+        for field in (self.family, self.goal):
+            self._rows.setRowVisible(field, mode != CONTINUOUS)
+        self.stop_early.setVisible(mode == SINGLE)
+        folder = self._station.preferences.folder
+        name = self.fontMetrics().elidedText(
+            folder.name or str(folder), Qt.TextElideMode.ElideMiddle, 140
+        )
+        self.folder.setText(name.replace("&", "&&") + " …")
+        self.folder.setToolTip(plain_tip(f"Runs are saved in {folder}"))
+        self.duration.setText(self._duration(overview.mask_s) if overview else wording.UNKNOWN)
+
+    def _duration(self, mask_s: float) -> str:
+        try:
+            job = self._job()
+        except InputError:
+            return wording.UNKNOWN
+        if isinstance(job, Continuous):
+            return f"{wording.duration(job.window * mask_s)} a window"
+        runs = f" for {job.runs} runs" if job.runs > 1 else ""
+        limit = "up to " if job.until_uncertainty else ""
+        return f"{limit}{wording.duration(job.duration_s(mask_s))}{runs}"

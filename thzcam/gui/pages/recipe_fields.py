@@ -1,0 +1,16 @@
+"""The choices for reconstruction that the steps Acquire and Review share."""
+
+from thzcam.gui.widgets.basics import Choice
+from thzcam.gui.widgets.numbers import NumberBox
+from thzcam.imaging.methods import METHODS
+
+
+def method_field() -> Choice:
+    return Choice(METHODS, "deepinit-pnp is the default; deepinit is DeepInit as published")
+
+
+def index_field() -> NumberBox:
+    tip = (
+        "The sample's refractive index, which turns phase into thickness in mm (polyethylene: 1.53)"
+    )
+    return NumberBox(1, (1, 20), tip, decimals=3, step=0.01, lowest_means="unknown")

@@ -1,0 +1,89 @@
+"""How to reconstruct a stored run: the method, the calibration and the focus."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QSlider
+
+from thzcam.gui import dialogs
+from thzcam.gui.pages.recipe_fields import index_field, method_field
+from thzcam.gui.widgets.basics import Card, Choice, Label, form, row, tipped
+from thzcam.workflows.darkroom import Recipe
+
+_SCENES = {"automatic": "auto", "amplitude only": "real", "amplitude and phase": "complex"}
+_FOCUS_STEP_MM, _FOCUS_REACH_MM = 0.05, 5.0
+
+
+class ReviewChoices(Card):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.method, self.index = method_field(), index_field()
+        self.scene = Choice(
+            _SCENES, "Stencils only absorb; plastics, paper and ceramics delay the wave"
+        )
+        self.calibration = Choice(("as recorded", "Choose…"), "The model of the bench to use")
+        self.automatic = tipped(QCheckBox("automatic"), "Search for the stand-off")
+        self.focus = tipped(QSlider(Qt.Orientation.Horizontal), "The stand-off to solve for, in mm")
+        self._focus_mm = Label()
+        fields = form(
+            {
+                "Method": self.method,
+                "Calibration": self.calibration,
+                "Scene": self.scene,
+                "Refr. index": self.index,
+                "Focus": row(self.automatic, None, self._focus_mm),
+            }
+        )
+        super().__init__("Reconstruction", fields, self.focus)
+        for signal in (
+            self.method.currentIndexChanged,
+            self.scene.currentIndexChanged,
+            self.index.valueChanged,
+            self.automatic.clicked,
+        ):
+            signal.connect(self.changed)
+        self.calibration.activated.connect(self._choose_calibration)
+        self.focus.valueChanged.connect(self._focus_by_hand)
+        self.centre_focus(10.0)
+
+    def recipe(self) -> Recipe:
+        calibration = self.calibration.currentData()
+        return Recipe(
+            self.method.currentText(),
+            Path(calibration) if calibration else None,
+            _SCENES[self.scene.currentText()],
+            self.index.number_or_none(),
+            None if self.automatic.isChecked() else self.focus.value() * _FOCUS_STEP_MM,
+        )
+
+    def use_calibration(self, path: Path) -> None:
+        if self.calibration.findData(str(path)) < 0:
+            self.calibration.insertItem(1, path.name, str(path))
+        self.calibration.setCurrentIndex(self.calibration.findData(str(path)))
+        self.changed.emit()
+
+    def centre_focus(self, standoff_mm: float) -> None:
+        """Go back to automatic focus, with the slider round a stand-off."""
+        self.automatic.setChecked(True)
+        self.focus.blockSignals(True)
+        ends_mm = max(0, standoff_mm - _FOCUS_REACH_MM), standoff_mm + _FOCUS_REACH_MM
+        self.focus.setRange(*(round(end_mm / _FOCUS_STEP_MM) for end_mm in ends_mm))
+        self.focus.setValue(round(standoff_mm / _FOCUS_STEP_MM))
+        self.focus.blockSignals(False)
+        self._focus_mm.setText(f"{standoff_mm:.2f} mm")
+
+    def _focus_by_hand(self, steps: int) -> None:
+        self.automatic.setChecked(False)
+        self._focus_mm.setText(f"{steps * _FOCUS_STEP_MM:.2f} mm")
+        self.changed.emit()
+
+    def _choose_calibration(self, index: int) -> None:
+        if index == self.calibration.count() - 1:
+            self.calibration.setCurrentIndex(0)
+            if path := dialogs.file_to_open(
+                self, "Use a calibration", Path(), "Calibration (*.h5)"
+            ):
+                self.use_calibration(path)
+                return
+        self.changed.emit()

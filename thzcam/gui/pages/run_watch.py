@@ -1,0 +1,61 @@
+"""The run as it is taken: its progress, the mask, and the trace of readings."""
+
+import numpy as np
+
+from thzcam.gui import wording
+from thzcam.gui.theme import Theme
+from thzcam.gui.widgets.basics import Card, Label, Progress, column, row
+from thzcam.gui.widgets.charts import Chart
+from thzcam.gui.widgets.thumbnail import Thumbnail
+from thzcam.workflows.glance import Glance
+from thzcam.workflows.jobs import Continuous, Exposure
+from thzcam.workflows.queue import Entry, State
+
+
+class RunWatch:
+    """`progress`, `masks_card` and `trace_card` are for the page to place."""
+
+    def __init__(self, theme: Theme) -> None:
+        self.bar, self.count, self.left = Progress(), Label().yielding(), Label(look="muted")
+        texts = row(self.count, self.left)
+        texts.setStretch(0, 1)
+        self.progress = column(self.bar, texts)
+        self.commanded = Thumbnail(theme, "Commanded", "The latest mask. White transmits.")
+        self.at_scene = Thumbnail(theme, "At the scene", "Its amplitude after the stand-off")
+        self.masks_card = Card("Mask", row(self.commanded, self.at_scene))
+        self.trace, self.doubtful = (
+            Chart(theme, "Mask"),
+            Label(tip="Overloaded, unlocked or not a number"),
+        )
+        self.trace_card = Card("Readings", self.trace, beside=(None, self.doubtful))
+        self.clear()
+
+    def clear(self) -> None:
+        self.bar.show_steps(0, 1)
+        self.count.setText("")
+        self.left.setText("")
+        self.doubtful.hide()
+        self.trace.draw()
+
+    def show(self, entry: Entry, glance: Glance, units: str) -> None:
+        self.commanded.draw(glance.mask)
+        self.at_scene.draw(glance.at_scene)
+        self.trace.show_units("Signal", units)
+        self.trace.axes.setXRange(0, glance.total, padding=0.01)
+        self.trace.draw(np.arange(glance.taken), glance.signal)
+        self.doubtful.say(f"{glance.doubtful} left out" if glance.doubtful else "", "warning")
+
+        runs = entry.job.runs if isinstance(entry.job, Exposure) else 1
+        to_come = max(runs - len(entry.paths), 0) * glance.total
+        done, total = (
+            runs * glance.total - to_come - glance.total + glance.taken,
+            runs * glance.total,
+        )
+        self.bar.show_steps(done, total)
+        self.count.setText(f"{done} of {total} saved")
+        if entry.state != State.RUNNING:
+            self.left.setText(entry.state.value)
+        elif isinstance(entry.job, Continuous):
+            self.left.setText("until stopped")
+        else:
+            self.left.setText(f"{wording.duration((total - done) * glance.mask_s)} left")

@@ -1,0 +1,59 @@
+"""Jogs the stage."""
+
+from thzcam.gui.station import Station
+from thzcam.gui.widgets.basics import Card, Label, button, form, row
+from thzcam.gui.widgets.numbers import NumberBox
+from thzcam.workflows.session import Session
+
+
+class StageCard(Card):
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self.standoff = Label(look="figure", tip="From the wafer to the sample, in mm")
+        self.position = Label(look="muted", wrap=True)
+        self.step = NumberBox(
+            0.5, (0.001, 100), "The length of a jog, in mm", unit="mm", decimals=3, step=0.1
+        )
+        self.goal = NumberBox(
+            10, (0, 10_000), "The stand-off to go to, in mm", unit="mm", decimals=3
+        )
+        self.back = button(
+            "− Step", "To a lower stage position", lambda: self._jog(-1), keys="Ctrl+Left"
+        )
+        self.forth = button(
+            "+ Step", "To a higher stage position", lambda: self._jog(1), keys="Ctrl+Right"
+        )
+        self.go = button("Go", "Move the sample to this stand-off", self._go)
+        super().__init__(
+            "Stage",
+            row(self.standoff, Label("stand-off", "muted"), None),
+            self.position,
+            form(
+                {
+                    "Step": self.step,
+                    "": row(self.back, self.forth),
+                    "Stand-off": row(self.goal, self.go),
+                }
+            ),
+        )
+        station.changed.connect(self._refresh)
+
+    def _jog(self, sign: int) -> None:
+        step_mm, bench = sign * self.step.number(), self._station.workers.bench
+        self._station.work("Moving", lambda: bench.call(Session.jog, step_mm))
+
+    def _go(self) -> None:
+        standoff_mm, bench = self.goal.number(), self._station.workers.bench
+        self._station.work("Moving", lambda: bench.call(Session.go_to, standoff_mm))
+
+    def _refresh(self) -> None:
+        overview = self._station.overview
+        position_mm = overview.position_mm if overview else None
+        self.standoff.setText(f"{overview.optics.standoff_mm:.3f} mm" if overview else "–")
+        self.position.setText(
+            "No stage is connected."
+            if position_mm is None
+            else f"Stage position {position_mm:.3f} mm"
+        )
+        for each in (self.back, self.forth, self.go):
+            each.setEnabled(self._station.ready and position_mm is not None)

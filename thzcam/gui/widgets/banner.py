@@ -1,0 +1,45 @@
+"""The strip in which an error appears with its remedy."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame
+
+from thzcam.errors import Error
+from thzcam.gui.widgets.basics import Label, button, row
+
+_LONGEST = 1000
+
+
+class Banner(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.message = Label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._remedy: Callable[[], object] = bool
+        self.remedy = button("", "Do as the message suggests", self._apply_remedy)
+        layout = row(self.message, self.remedy, button("Dismiss", "Hide this message", self.hide))
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(16, 8, 12, 8)
+        self.setLayout(layout)
+        self.hide()
+
+    def show_error(self, error: BaseException) -> None:
+        text = str(error)[:_LONGEST]
+        if not isinstance(error, Error):
+            text = (
+                f"thzcam met a fault of its own: {text}. Saved readings are safe. Please report it."
+            )
+        self.message.setText(text)
+        self.remedy.hide()
+        self.show()
+
+    def offer(self, text: str, remedy: Callable[[], object]) -> None:
+        """Add a button to the error that is shown."""
+        self._remedy = remedy
+        self.remedy.setText(text)
+        self.remedy.show()
+
+    def _apply_remedy(self) -> None:
+        self.hide()
+        self._remedy()

@@ -1,0 +1,134 @@
+"""The main window: five pages under one header."""
+
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, QSize, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QPushButton, QStackedWidget, QWidget
+
+from thzcam.gui import dialogs, wording
+from thzcam.gui.header import Header
+from thzcam.gui.menus import add_menus
+from thzcam.gui.pages.acquire import AcquirePage
+from thzcam.gui.pages.align import AlignPage
+from thzcam.gui.pages.calibrate import CalibratePage
+from thzcam.gui.pages.connect import ConnectPage
+from thzcam.gui.pages.review import ReviewPage
+from thzcam.gui.preferences import Preferences
+from thzcam.gui.station import SIMULATOR, Station
+from thzcam.gui.theme import Theme
+from thzcam.gui.widgets.banner import Banner
+from thzcam.gui.widgets.basics import GAP, Label, column, holding
+from thzcam.gui.workers import Courier, Workers
+from thzcam.workflows.darkroom import Darkroom
+
+
+class Window(QMainWindow):
+    def __init__(self, workers: Workers, settings: QSettings, bench: str | None = None) -> None:
+        super().__init__()
+        self.preferences, self.courier = Preferences(settings, self), Courier(self)
+        self.station = station = Station(workers, self.courier, self.preferences, self)
+        self.theme = theme = Theme(self, self.preferences.get("theme", "System"))
+        self.banner, self._closing = Banner(), False
+        self.connect_page, self.align = ConnectPage(station, theme), AlignPage(station, theme)
+        self.calibrate = CalibratePage(station, theme)
+        self.acquire = AcquirePage(station, theme, self.banner)
+        self.review = ReviewPage(station, theme)
+        self.pages: dict[str, QWidget] = {
+            "Connect": self.connect_page,
+            "Align": self.align,
+            "Calibrate": self.calibrate,
+            "Acquire": self.acquire,
+            "Review": self.review,
+        }
+        self.header, self._stack = Header(station, self.pages), QStackedWidget()
+        self._stack.setContentsMargins(GAP, GAP, GAP, GAP)
+        for page in self.pages.values():
+            self._stack.addWidget(page)
+        layout = column(self.header, self.banner, self._stack)
+        layout.setSpacing(0)
+        layout.setStretch(2, 1)
+        self.setCentralWidget(holding(layout))
+        self._summary = Label(look="muted")
+        self.statusBar().addPermanentWidget(self._summary)
+        for child in self.findChildren(QWidget):
+            child.setAcceptDrops(
+                False
+            )  # A text field or a plot would take a dropped file for itself.
+        self.setAcceptDrops(True)
+        add_menus(self)
+
+        self.header.steps.currentChanged.connect(self._stack.setCurrentIndex)
+        self.courier.failed.connect(self.banner.show_error)
+        station.began.connect(self.banner.hide)
+        station.changed.connect(self._refresh)
+        station.announced.connect(lambda news: self.statusBar().showMessage(news, 15_000))
+        self.review.resumption_wanted.connect(self.acquire.resume)
+        for page in (self.connect_page, self.acquire, self.review):
+            page.wanted.connect(self.turn_to)
+
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
+        self.preferences.restore_layout(self)
+        self.turn_to(self.pages.get(self.preferences.get("page"), self.acquire))
+        station.open(bench or self.preferences.get("bench", SIMULATOR))
+        self.courier.deliver(workers.live.call(Darkroom.warm_up))
+
+    def turn_to(self, page: QWidget) -> None:
+        self.header.steps.setCurrentIndex(self._stack.indexOf(page))
+
+    def choose_theme(self, choice: str) -> None:
+        self.preferences.set("theme", choice)
+        self.theme.choose(choice)
+
+    def export_button(self) -> QPushButton:
+        return (self.review if self.review.isVisible() else self.acquire).export
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if paths[0].suffix.lower() == ".toml":
+            self.connect_page.open(str(paths[0]))
+        else:
+            self.review.open(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        station = self.station
+        # Closing again while an instrument hangs does not wait for it any longer.
+        if station.activity not in ("", "Connecting") and not self._closing:
+            event.ignore()
+            question = "The bench is busy. Stop it and close? A stopped run can be resumed later."
+            if dialogs.confirm(self, "Close thzcam", question):
+                self._closing = True
+                station.stop()
+                self._refresh()
+            return
+        self.preferences.save_layout(self)
+        self.preferences.set("page", list(self.pages)[self._stack.currentIndex()])
+        self.courier.close()
+        for timer in self.findChildren(QTimer):
+            timer.stop()
+        station.workers.review.aside(Darkroom.cancel)
+        station.release()
+
+    def _refresh(self) -> None:
+        station, overview = self.station, self.station.overview
+        name = "Simulator" if station.source == SIMULATOR else Path(station.source).name
+        self.setWindowTitle(f"{name} – thzcam")
+        self._summary.clear()
+        if overview:
+            optics, made = overview.optics, overview.calibrated_at
+            self._summary.setText(
+                f"{optics.shape[0]} × {optics.shape[1]} pixels of {optics.pixel_mm:g} mm   ·   "
+                f"stand-off {optics.standoff_mm:.2f} mm   ·   "
+                f"resolves {overview.resolution_mm:.2f} mm   ·   "
+                + (
+                    f"calibrated {wording.moment(datetime.fromisoformat(made))}"
+                    if made
+                    else "not calibrated"
+                )
+            )
+        if self._closing and not station.activity:
+            QTimer.singleShot(0, self.close)
