@@ -1,5 +1,6 @@
 """From run files to exported images: one, several solved together, or many on all cores."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,9 @@ import numpy as np
 
 from thzcam.errors import Error, InputError, StorageError, require_choice, require_whole
 from thzcam.imaging.export import FORMATS, check_export, export
+from thzcam.imaging.methods import METHODS
 from thzcam.imaging.result import Result
+from thzcam.storage.calibration import load_calibration
 from thzcam.storage.files import StrPath, list_files, reporting
 from thzcam.storage.nexus import kind_of
 from thzcam.storage.run import Role, Run
@@ -55,6 +58,7 @@ def plan_tasks(
     """
     if count is not None:
         require_whole("count", count, at_least=1)
+    options = _portable(options)
     runs, places = _find_runs(sources), [Path(output) for output in outputs]
     folders = [place for place in places if place.is_dir() or not place.suffix]
     files = [place for place in places if place not in folders]
@@ -108,6 +112,18 @@ def _attempt(task: Task) -> Outcome:
         return run_task(task)
     except Exception as error:  # Even a fault of ours must not cost the other images.
         return Outcome(task, error=str(error) if isinstance(error, Error) else repr(error))
+
+
+def _portable(options: dict[str, Any]) -> dict[str, Any]:
+    """Options that hold in a worker's folder too, with mistakes found once for all runs."""
+    options = dict(options)
+    if "method" in options:
+        require_choice("method", options["method"], METHODS)
+    if isinstance(options.get("calibration"), str | os.PathLike):
+        options["calibration"] = load_calibration(options["calibration"])
+    if options.get("prior") and Path(options["prior"]).is_file():
+        options["prior"] = Path(options["prior"]).absolute()
+    return options
 
 
 def _find_runs(sources: Sequence[StrPath]) -> list[Path]:

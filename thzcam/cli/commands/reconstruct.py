@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from thzcam.cli.app import app
+from thzcam.imaging.methods import DEFAULT_METHOD, DEVICES, METHODS
 
 if TYPE_CHECKING:
     from thzcam.workflows.batch import Task
@@ -15,7 +16,6 @@ _OUTPUT = (
     "A .png, .pdf, .npy, .tiff, .csv or .h5 file, or a folder for an image of each run. May be "
     "repeated. By default, a PNG beside each run."
 )
-_METHOD = "deepinit-pnp, tv, or a published one: deepinit, drgd, rk, wf, twf, spectral."
 
 
 @app.command()
@@ -28,14 +28,15 @@ def reconstruct(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier images.")] = False,
     joint: Annotated[bool, Option("--joint", help="Solve the runs as one scene.")] = False,
     count: Annotated[int | None, Option(help="Use only the first so many coding masks.")] = None,
-    method: Annotated[str, Option(help=_METHOD)] = "deepinit-pnp",
+    method: Annotated[str, Option(help=", ".join(METHODS))] = DEFAULT_METHOD,
     prior: Annotated[str | None, Option(help="A shipped network or a trained file.")] = None,
     calibration: Annotated[Path | None, Option(help="A file from thzcam calibrate.")] = None,
     scene: Annotated[str, Option(help="auto, real (a stencil) or complex (plastic).")] = "auto",
     refractive_index: Annotated[float | None, Option(help="Turns phase into thickness.")] = None,
+    standoff_mm: Annotated[float | None, Option(help="Set the focus by hand.")] = None,
     correct: Annotated[bool, Option(help="Correct the readings and judge the image.")] = True,
     seed: int = 0,
-    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+    device: Annotated[str, Option(help=", ".join(DEVICES))] = "auto",
     jobs: Annotated[int | None, Option(help="Processes for a batch; by default all cores.")] = None,
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
 ) -> None:
@@ -60,6 +61,7 @@ def reconstruct(
         calibration=calibration,
         scene=scene,
         refractive_index=refractive_index,
+        standoff_mm=standoff_mm,
         correct=correct,
         seed=seed,
         device=device,

@@ -1,0 +1,109 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import thzcam
+from thzcam.imaging.result_file import load_result
+from thzcam.optics.masks import bernoulli
+from thzcam.storage.run_file import save_run
+
+QUICK = ["--method", "tv", "--no-correct"]
+OPTICS = thzcam.Optics((12, 12), 0.5, 0.856, 3.0, 175.0, gain=1.0)
+SCENE = np.pad(np.ones((4, 6)), [(2, 6), (5, 1)])
+
+
+@pytest.fixture
+def runs(cli):
+    """Two runs of one scene, in the folder `runs`."""
+    Path("runs").mkdir()
+    for seed, name in enumerate("ab"):
+        masks = bernoulli(OPTICS.shape, 100, seed)
+        save_run(thzcam.Run(masks, OPTICS.predict(masks, SCENE), OPTICS), f"runs/{name}.h5")
+
+
+def names_in(folder):
+    return sorted(path.name for path in Path(folder).iterdir())
+
+
+def test_the_command_gives_what_the_function_gives_in_each_output(cli, runs):
+    assert cli("reconstruct", "runs/a.h5", "-o", "a.npy", "-o", "a.h5", *QUICK)[0] == 0
+    expected = thzcam.reconstruct(thzcam.load("runs/a.h5"), "tv", correct=False).image
+    np.testing.assert_array_equal(np.load("a.npy"), expected)
+    np.testing.assert_array_equal(load_result("a.h5").image, expected)
+    assert abs(expected - SCENE).mean() < 0.05
+
+
+def test_corrections_and_warnings_are_printed(cli, runs):
+    run = thzcam.load("runs/a.h5")
+    noise = np.append(np.nan, np.random.default_rng(0).random(99)) * run.intensities.max()
+    save_run(thzcam.Run(run.masks, noise, OPTICS), "noise.h5")
+    _, printed = cli("reconstruct", "noise.h5", "-o", "noise-image.h5")
+    result = load_result("noise-image.h5")
+    assert result.warnings
+    assert all(sentence in printed for sentence in result.warnings + result.corrections)
+
+
+def test_several_runs_for_one_file_are_solved_together_from_their_first_masks(cli, runs):
+    status, printed = cli("reconstruct", "runs", "-o", "both.h5", "--count", 40, *QUICK)
+    result = load_result("both.h5")
+    assert (status, result.readings_used, len(result.run_uuids)) == (0, 80, 2)
+    assert "together" in printed
+
+
+def test_a_bad_file_does_not_stop_a_batch(cli, runs):
+    Path("runs/a0.h5").write_bytes(Path("runs/a.h5").read_bytes()[:3000])
+    batch = ["reconstruct", "runs", "-o", "out/new", "--format", "csv", "--jobs", 1, *QUICK]
+    status, printed = cli(*batch)
+    assert (status, names_in("out/new")) == (1, ["a.csv", "b.csv"])
+    assert "2 of 3 images" in printed
+    assert "a0.h5 is not a thzcam run" in printed
+
+
+def test_results_beside_their_runs_are_not_taken_for_runs(cli, runs):
+    batch = ["reconstruct", "runs", "--format", "h5", "--jobs", 1, *QUICK]
+    assert [cli(*batch, *more)[0] for more in ([], [], ["--overwrite"])] == [0, 1, 0]
+    assert names_in("runs") == ["a.h5", "a.result.h5", "b.h5", "b.result.h5"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["runs/a.h5", "-o", "a.npy", "-o", "runs/a.h5", "--overwrite"], "never overwritten"),
+        (["runs/a.h5", "-o", "a.npy", "-o", "a.jpg"], "Cannot tell the format"),
+        (["runs/a.h5", "-o", "nowhere/a.png"], "no folder"),
+        (["runs/a.h5", "-o", "a.png", "--count", "0"], "count must be"),
+        (["runs/a.h5", "copy/a.h5", "-o", "out"], "2 images would be written"),
+        (["runs", "-o", "out", "--format", "jpg"], "Unknown format"),
+        (["runs", "-o", "out", "--method", "tvv"], "Did you mean 'tv'"),
+        (["missing.h5", "-o", "a.png"], "missing.h5"),
+        (["."], "holds no run files"),
+    ],
+)
+def test_a_mistake_is_one_message_and_nothing_is_written(cli, runs, arguments, message):
+    shutil.copytree("runs", "copy")
+    status, printed = cli("reconstruct", *arguments)
+    assert (status, printed.count("\n"), names_in(".")) == (1, 1, ["copy", "runs"])
+    assert message in printed
+
+
+def test_the_demo_writes_a_run_and_a_picture_and_replaces_nothing(cli):
+    Path("demo.png").write_text("mine")
+    status, printed = cli("demo")
+    assert (status, Path("demo.png").read_text()) == (0, "mine")
+    assert "Warning" not in printed
+    assert thzcam.load("demo-2.h5").complete
+    assert Image.open("demo-2.png").width > 500
+
+
+def test_a_trained_prior_is_used_by_reconstruct(cli, runs):
+    Image.fromarray(SCENE.astype(bool)).save("runs/part.png")
+    assert cli("train", "denoiser", "--pictures", "runs", "--steps", 2, "-o", "own.st")[0] == 0
+    assert (
+        cli("reconstruct", "runs/a.h5", "--prior", "own.st", "--no-correct", "-o", "a.h5")[0] == 0
+    )
+    result = load_result("a.h5")
+    assert "own.st" in result.settings["prior"]
+    assert abs(result.image - SCENE).mean() < 0.05
