@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogFormatter
 
 if TYPE_CHECKING:
     from thzcam_calibration.fit import Fit
 
 _A4_LANDSCAPE_IN = (11.69, 8.27)
+_PRINTABLE = (0.025, 0.02, 0.95, 0.92)
 _DATA, _MODEL, _ALARM = "#1f5fa8", "#222222", "#b3261e"
 
 
 def draw(fit: "Fit") -> Figure:
-    figure = Figure(_A4_LANDSCAPE_IN, dpi=110, layout="constrained")
+    figure = Figure(_A4_LANDSCAPE_IN, dpi=110, layout=ConstrainedLayoutEngine(rect=_PRINTABLE))
     axes = figure.subplot_mosaic(
         [
             ["scan", "fit", "table"],
@@ -26,7 +28,7 @@ def draw(fit: "Fit") -> Figure:
         width_ratios=(1, 1, 2.1),
         height_ratios=(1.2, 1, 0.9),
     )
-    figure.suptitle(f"Calibration of {fit.time[:16].replace('T', ' at ')}", weight="bold")
+    figure.suptitle(f"Calibration of {fit.time[:16].replace('T', ' at ')}", y=0.97, weight="bold")
     _scan(axes["scan"], fit)
     _agreement(axes["fit"], fit)
     _residuals(axes["residuals"], fit)
@@ -40,6 +42,7 @@ def _scan(axes: Axes, fit: "Fit") -> None:
     axes.semilogy(*fit.standoff_scan, ".-", color=_DATA, markersize=4)
     if fit.determined:
         axes.axvline(fit.optics.standoff_mm, color=_MODEL, linewidth=0.8)
+    axes.set_ylim(bottom=min(0.8, 0.9 * fit.standoff_scan[1].min()))  # A good fit comes down to 1.
     axes.yaxis.set_major_formatter(LogFormatter())
     axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
     axes.set(title="Cost against stand-off", xlabel="Stand-off (mm)", ylabel="Residual / noise")
@@ -84,7 +87,7 @@ def _table(axes: Axes, fit: "Fit") -> None:
         rows, cellLoc="left", colWidths=(0.43, 0.3, 0.27), edges="open", bbox=axes.viewLim.unit()
     )
     table.auto_set_font_size(False)
-    table.set_fontsize(min(8.5, 200 / len(rows)))
+    table.set_fontsize(min(8, 200 / len(rows)))
     for cell in table.get_celld().values():
         cell.get_text().set_parse_math(False)
         cell.PAD = 0.03
@@ -92,7 +95,7 @@ def _table(axes: Axes, fit: "Fit") -> None:
 
 def _notes(axes: Axes, fit: "Fit") -> None:
     axes.set_axis_off()
-    lines = [textwrap.fill(f"Warning: {warning}", 125) for warning in fit.warnings]
+    lines = [textwrap.fill(f"Warning: {warning}", 108) for warning in fit.warnings]
     colour = _ALARM if lines else _MODEL
     text = "\n".join(lines) or "No warnings."
     axes.text(0, 1, text, va="top", size=9, color=colour, parse_math=False, in_layout=False)

@@ -12,7 +12,7 @@ from thzcam_calibration.uncertainty import Uncertainty
 MISFIT_OVER_NOISE = 2.5
 # Errors of the model, as shares of the readings' variation from mask to mask.
 _HARMLESS_MISFIT, _GROSS_MISFIT = 0.04, 0.25
-_MAX_RELATIVE_ERROR = 0.03
+_MAX_RELATIVE_ERROR = 0.05
 _MIN_EXPLAINED_CHI2 = 400.0  # A search over so many parameters finds some tens in pure noise.
 _MIN_CONTRAST = 0.02
 _STRONG_ECHO = 0.15
@@ -41,11 +41,11 @@ def why_undetermined(solution: Solution, space: Space, uncertainty: Uncertainty)
     if not space.free[0]:
         return None
     at_edge = not 1.01 * nearest_mm < best.standoff_mm < 0.99 * furthest_mm
-    limit_mm = max(_MAX_RELATIVE_ERROR * best.standoff_mm, optics.wavelength_mm / 4)
+    limit_mm = max(_MAX_RELATIVE_ERROR * best.standoff_mm, optics.wavelength_mm / 3)
     # To explain an empty beam, the fit hides the target behind any blur and echo that it can.
     washed_out = best.blur_mm2 > (1.3 * optics.pixel_mm) ** 2 or abs(best.echo) > 0.68
     if np.ptp(solution.model.target.dots) < _MIN_CONTRAST or (
-        washed_out and (at_edge or error_mm > limit_mm)
+        washed_out and (at_edge or error_mm > limit_mm / 2)
     ):
         return (
             "the readings show no edge to focus on, as in an empty beam. Put in a target with a "
