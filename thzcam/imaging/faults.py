@@ -89,7 +89,7 @@ def find_faults(observations: Observations, is_complex: bool, last: Faults | Non
     faults = replace(faults, lag=last.lag if last else 0.0)
     problem = observations.problem()
     spikes, predicted = screen.at_first_sight(problem, start)
-    model = _Terms(observations, screen.confounded)
+    model = _Terms(observations)
     for _ in range(_MAX_ROUNDS):
         faults = replace(faults, spikes=spikes)
         faults = replace(faults, previous=_previous(faults, predicted))
@@ -115,14 +115,15 @@ def _previous(faults: Faults, predicted: Array) -> Values:
 class _Terms:
     """The linear model of the faults: a lag, an offset, and a polynomial drift in each stretch."""
 
-    def __init__(self, observations: Observations, confounded: bool) -> None:
+    def __init__(self, observations: Observations) -> None:
         self._references = observations.roles != Role.CODING
-        self._confounded = confounded
+        self._confounded = confounded = observations.traits.scanning
         closed = observations.usable & (observations.roles == Role.CLOSED_REFERENCE)
         self._has_offset = bool(closed.any() or observations.unlit is not None)
         shapes, self._drift_groups = [], []
         lengths = np.bincount(observations.stretches)
-        for stretch in np.flatnonzero(lengths >= 10):
+        # Differences cancel most of a drift, and the rest looks like a sharper or softer scene.
+        for stretch in np.flatnonzero((lengths >= 10) & (not observations.traits.signed)):
             inside = observations.stretches == stretch
             informative = np.sum(inside & self._references) * 5 if confounded else lengths[stretch]
             order = min(informative // _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thzcam.errors import InputError
+from thzcam.imaging.mask_traits import MaskTraits
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.retrieval.operators import Operator, bench_operator
@@ -46,8 +47,8 @@ class Observations:
         return bench_operator(self.benches)
 
     @cached_property
-    def signed(self) -> bool:
-        return self.optics.detection == "bucket" and any(m.min() < 0 for _, m in self.benches)
+    def traits(self) -> MaskTraits:
+        return MaskTraits.of(masks for _, masks in self.benches)
 
     def flipped(self, values: Values) -> Values:
         """Signal to intensity, or back: they differ only with a chopped projector."""

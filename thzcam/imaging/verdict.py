@@ -68,7 +68,7 @@ def _no_modulated_signal(faults: Faults) -> str | None:
     usable, signal = observations.usable, observations.flipped(observations.signal)
     coding = signal[usable & (observations.roles == Role.CODING)]
     lost_in_noise = np.mean(coding > 0) < 0.7 and len(coding) >= _MIN_READINGS
-    if not coding.any() or (lost_in_noise and faults.pilot.unexplained > _UNEXPLAINED and not observations.signed):
+    if not coding.any() or (lost_in_noise and faults.pilot.unexplained > _UNEXPLAINED and not observations.traits.signed):
         return (
             "There is no signal: the readings are noise around zero. Check that the source is on, "
             "the beam is not blocked, and the lock-in has its reference."
@@ -101,7 +101,7 @@ def _misfit_with_a_cause(faults: Faults) -> str | None:
             f"{'before' if slip > 0 else 'after'} its own. Wait longer after each mask, or check "
             "the imported file for a missing or extra row."
         )
-    if _halves_disagree(faults):
+    if faults.observations.traits.interchangeable and _halves_disagree(faults):
         return (
             "The first and the second half of the readings show different scenes. The sample "
             "moved, or a reading was lost on the way. Fix the sample and measure again."

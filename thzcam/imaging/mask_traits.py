@@ -1,0 +1,46 @@
+"""What kind of masks a run has, which decides what can be told from its readings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.optics.masks import Masks
+
+_SAMPLED_LINES = 16
+_SCANNING_SHARE, _SAME_GRAIN = 0.1, 1.15
+
+
+@dataclass(frozen=True)
+class MaskTraits:
+    # The size of each mask's features over a Bernoulli mask's. Scenes are mostly coarse, so a
+    # coarse mask's reading is about that much harder to predict.
+    grain: NDArray[np.float64]
+    signed: bool
+    scanning: bool  # A small opening, which sees a pinhole as a spike and a slope as a drift.
+
+    @classmethod
+    def of(cls, runs: Iterable[Masks]) -> Self:
+        openness, edginess, lowest = np.concatenate([_measure(masks) for masks in runs], axis=1)
+        signed, uniform = bool(lowest.min() < 0), edginess == 0
+        grain = (0.5 / np.where(uniform, 0.5, edginess)).clip(min=1)
+        # Masks of 0 and 1 predict an open one well, and differences do not.
+        grain[uniform] = 1e6 if signed else 3 * np.median(grain)
+        return cls(grain, signed, bool(np.median(openness) < _SCANNING_SHARE))
+
+    @property
+    def interchangeable(self) -> bool:
+        """Whether the first half of the masks sees the scene as the second does."""
+        halves = [np.median(half) for half in np.array_split(self.grain, 2)]
+        return not self.scanning and bool(max(halves) < _SAME_GRAIN * min(halves))
+
+
+def _measure(masks: Masks) -> NDArray[np.float64]:
+    """Along some lines of each mask: the open share, the share of edges, and the lowest value."""
+    down, across = (max(1, side // _SAMPLED_LINES) for side in masks.shape[1:])
+    rows, cols = masks[:, ::down], masks[:, :, ::across].mT
+    edges = np.hstack([np.diff(lines).reshape(len(masks), -1) != 0 for lines in (rows, cols)])
+    edginess = edges.sum(axis=1) / max(1, edges.shape[1])
+    return np.array([np.mean(rows != 0, axis=(1, 2)), edginess, rows.min(axis=(1, 2))])

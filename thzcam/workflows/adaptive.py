@@ -1,0 +1,62 @@
+"""Masks chosen from what is still uncertain about the scene."""
+
+from functools import cached_property
+
+import numpy as np
+
+from thzcam.acquisition.sources import MaskSource, coding_count
+from thzcam.imaging.estimate import Recipe, new_sampler
+from thzcam.imaging.faults import find_faults
+from thzcam.imaging.observations import observe
+from thzcam.optics.masks import Masks, smooth
+from thzcam.retrieval.operators import Array
+from thzcam.retrieval.sampler import Schedule
+from thzcam.retrieval.threads import one_blas_thread
+from thzcam.storage.run import Role, Run
+
+_FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 14, 7, 1 / 8
+_CHAINS, _MAX_COMPONENTS = 24, 10
+_SCHEDULE = Schedule(steps=12, last_sigma=0.06, inner_steps=3)
+
+
+class Adaptive(MaskSource):
+    """Draws scenes that fit the readings so far, and shows the masks on which they disagree most."""
+
+    def next_batch(self, run: Run) -> Masks:
+        done, coding = coding_count(run), run.roles == Role.CODING
+        size = max(_LEAST_BATCH, int(done * _BATCH_SHARE)) if done else _FIRST_BATCH
+        fallback = self._smooth[done : done + size]
+        if np.sum(run.usable & coding) < _LEAST_BATCH:
+            return fallback
+        with one_blas_thread():
+            views = self._views(run, seed=self.plan.seed + done)
+            doubts = _unmeasured(views - views.mean(axis=0), run.masks[coding & ~run.taken])
+            components = np.linalg.svd(doubts, full_matrices=False)[2][:_MAX_COMPONENTS]
+        signs = components[np.arange(len(fallback)) % len(components)] > 0
+        # Beyond the number of components, each is used again with its parts flipped at random.
+        signs[len(components) :] ^= fallback[len(components) :].reshape(-1, signs.shape[1]) > 0
+        # The brighter of a mask and its complement gives the less noisy amplitude.
+        signs ^= ((2 * signs - 1) @ views.mean(axis=0) < 0)[:, None]
+        return signs.reshape(fallback.shape).view(np.int8)
+
+    @cached_property
+    def _smooth(self) -> Masks:
+        return smooth(self.optics.shape, self.plan.count, self.plan.seed)
+
+    def _views(self, run: Run, seed: int) -> Array:
+        """For each drawn scene, what opening each mask pixel adds to the reading: (chains, pixels)."""
+        faults = find_faults(observe([run]), is_complex=False)
+        sampler = new_sampler(faults, Recipe(seed=seed), _CHAINS)
+        scenes, transfer = sampler.run(faults.problem(), _SCHEDULE).draws[:, 0], self.optics.transfer
+        if self.optics.detection == "bucket":  # Exact where the masks lie on the sample.
+            return scenes.reshape(_CHAINS, -1)
+        weights = transfer.to_mask_plane(scenes, outside=1.0)[0].reshape(_CHAINS, -1)
+        total = weights.sum(axis=1, keepdims=True)
+        return np.asarray((weights * np.exp(-1j * np.angle(total))).real)
+
+
+def _unmeasured(doubts: Array, pending: Masks) -> Array:
+    """The doubts without those that the masks now being measured will settle."""
+    answers = doubts @ pending.reshape(len(pending), doubts.shape[1]).T
+    settled = np.linalg.svd(answers, full_matrices=False)[0][:, :_MAX_COMPONENTS]
+    return np.asarray(doubts - settled @ (settled.T @ doubts))
