@@ -81,7 +81,7 @@ class VisaLink(LineLink):
         return line
 
     def _connect(self) -> None:
-        self._session_timeout_s = self.timeout_s
+        self._session_timeout_s: float = self.timeout_s
         try:
             self._session: Any = pyvisa.ResourceManager(self._library).open_resource(
                 self._resource,

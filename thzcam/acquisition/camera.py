@@ -7,6 +7,7 @@ from functools import partial
 from threading import Lock
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from thzcam.acquisition.bench import Bench, Timing, Travel
@@ -162,18 +163,19 @@ class Camera:
         Changed settings are refused unless `accept_changes`. So is a stage that stands elsewhere,
         unless `move_stage` lets it go back.
         """
-        with self.exclusively(), StopRequest(stop) as stopping, RunWriter(path) as writer:
+        with self.exclusively(), RunWriter(path) as writer:
             run = writer.snapshot()
             settle_ms = run.info.settings.get("acquisition", {}).get("settle_ms")
             check_resumable(run, self.positioner.optics, self._settings(settle_ms), accept_changes)
-            position_mm = self.positioner.return_to(run, move_stage)
-            self._fill(writer, None, position_mm, on_reading, stopping)
+            position_mm = self.positioner.return_to(run, move_stage)  # Ctrl-C halts this at once.
+            with StopRequest(stop) as stopping:
+                self._fill(writer, None, position_mm, on_reading, stopping)
         return writer.snapshot()
 
     def latest_run(self) -> Run | None:
         """What is stored of the run in progress, or else of the last one. Any thread may ask."""
         writer = self._writer
-        return writer and writer.snapshot()
+        return writer.snapshot() if writer else None
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
@@ -206,7 +208,8 @@ class Camera:
         timing = {"wait_s": self.settle_s(settle_ms), "averages": self.timing.averages}
         direction = travel.direction if (travel := self.positioner.travel) else None
         chosen = {"settle_ms": settle_ms, "stage_direction": direction}
-        return settings | {"acquisition": timing | chosen}
+        tables = settings | {"acquisition": timing | chosen}
+        return {name: _as_stored(table) for name, table in tables.items()}
 
     def _origin(self) -> dict[str, Any]:
         if (bench := self.bench) is None:
@@ -217,3 +220,8 @@ class Camera:
             "bench_folder": str(bench.folder),
             "calibration_uuid": uuid,
         }
+
+
+def _as_stored(table: dict[str, Any]) -> dict[str, Any]:
+    """As they will be read back from a run file: no None, and lists for tuples and arrays."""
+    return {key: np.asarray(value).tolist() for key, value in table.items() if value is not None}

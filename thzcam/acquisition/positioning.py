@@ -28,12 +28,12 @@ class Positioner:
         if position_mm is None or self.travel is None:
             return self.optics
         moved_mm = self.travel.direction * (position_mm - self.travel.reference_mm)
-        if (standoff_mm := self.optics.standoff_mm + moved_mm) < 0:
+        if (standoff_mm := self.optics.standoff_mm + moved_mm) < -_SAME_PLACE_MM:
             raise InputError(
                 f"At the stage position {position_mm:g} mm the stand-off would be {standoff_mm:g} "
                 "mm. Check reference_mm and direction in [stage]."
             )
-        return self.optics.at_standoff(standoff_mm)
+        return self.optics.at_standoff(max(standoff_mm, 0.0))
 
     def position_for(self, standoff_mm: float) -> float:
         """The position that gives a stand-off, refused if it is beyond the limits."""

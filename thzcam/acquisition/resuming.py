@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from thzcam.acquisition.bench import Bench
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
@@ -73,4 +71,4 @@ def _changes(before: Settings, now: Settings) -> list[str]:
 def _same(key: str, old: Any, new: Any) -> bool:
     if key.endswith("_hz") and old and new:  # Measured, not set.
         return math.isclose(old, new, rel_tol=_CHOPPER_WANDER)
-    return np.array_equal(old, new)
+    return bool(old == new)

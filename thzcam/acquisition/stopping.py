@@ -18,7 +18,8 @@ class StopRequest:
     """
 
     def __init__(self, stop: Stop) -> None:
-        self._asked: Callable[[], object] = getattr(stop, "is_set", stop) or bool
+        asked: Any = getattr(stop, "is_set", stop)  # Any kind of Event will do.
+        self._asked: Callable[[], object] = asked or bool
         self._interrupted = self._stopped = False
 
     def __enter__(self) -> Self:

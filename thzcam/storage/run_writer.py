@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thzcam.errors import StorageError
-from thzcam.storage.files import StrPath, check_new, reporting
+from thzcam.storage.files import StrPath, reporting
 from thzcam.storage.nexus import open_entry
 from thzcam.storage.run import Ending, Flag, Run
 from thzcam.storage.run_file import FORMAT_VERSION, PATHS, load, run_from, save_run
@@ -31,15 +31,12 @@ class RunWriter:
 
     def __init__(self, path: StrPath, start: Run | None = None, capacity: int = 0) -> None:
         self.path = Path(path)
-        if start is None:
-            load(path)  # Say what is wrong with the file before a lock appears beside it.
-        else:
-            check_new(path)
         with ExitStack() as held, reporting(f"write to {path}"):
+            self.path.parent.stat()  # Or the lock would make a misspelt folder.
             held.enter_context(sole_writer(self.path))
             if start is not None:
                 save_run(start, path, capacity)
-            run = load(path)
+            run = load(path) if start is None else start
             self._file = held.enter_context(self.path.open("r+b"))
             keep_editors_out(self._file)
             self._map = mmap.mmap(self._file.fileno(), 0)
@@ -48,7 +45,8 @@ class RunWriter:
         self.optics, self.info = run.optics, run.info
         self.chosen, self.taken = len(run), int(np.argmin(np.append(run.taken, False)))
         # Snapshots share this copy, so they outlive the map.
-        self.masks = self._arrays["masks"].copy()
+        self.masks = np.zeros_like(self._arrays["masks"])
+        self.masks[: self.chosen] = run.masks
         self._segment = int(run.segments[self.taken - 1]) + 1 if self.taken else 0
         started_s = datetime.fromisoformat(run.info.start_time).timestamp()
         self._clock_zero_s = time.perf_counter() - (time.time() - started_s)

@@ -43,7 +43,8 @@ def scan(
     standoffs_mm = list(standoffs_mm)
     if not standoffs_mm:
         raise InputError("A scan needs at least one stand-off.")
-    positioner, options = camera.positioner, {"series": str(uuid4())} | acquire_options
+    positioner = camera.positioner
+    options: dict[str, Any] = {"series": str(uuid4())} | acquire_options
     positions_mm = [positioner.position_for(standoff_mm) for standoff_mm in standoffs_mm]
     paths = [check_new(numbered) for numbered in scan_paths(path, len(standoffs_mm))]
     choose_source(positioner.optics, **{k: v for k, v in options.items() if k in _MASK_OPTIONS})

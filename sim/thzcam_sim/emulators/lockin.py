@@ -123,9 +123,9 @@ class LockIn(TextInstrument):
 
 def one_three_ten(index: float) -> float:
     """1, 3, 10, 30, ..."""
-    return (1, 3)[int(index) % 2] * 10.0 ** (index // 2)
+    return (1, 3)[int(index) % 2] * math.pow(10, index // 2)
 
 
 def one_two_five(index: float) -> float:
     """1, 2, 5, 10, ..."""
-    return (1, 2, 5)[int(index) % 3] * 10.0 ** (index // 3)
+    return (1, 2, 5)[int(index) % 3] * math.pow(10, index // 3)

@@ -1,12 +1,12 @@
 """Serves a modulator, a detector and a stage, and writes the bench file that reaches them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from thzcam.acquisition.bench import Bench
 from thzcam.errors import InputError, require_choice
@@ -20,7 +20,11 @@ from thzcam_sim.emulators.instrument import TextInstrument
 from thzcam_sim.emulators.wires import HAS_TERMINALS, LOOPBACK, on_socket, on_terminal
 from thzcam_sim.scenes import Map
 
-DETECTORS = {"sr830": sr830.SR830, "sr860": sr860.SR860, "multimeter": multimeter.Multimeter}
+DETECTORS: dict[str, Callable[[Beam], TextInstrument]] = {
+    "sr830": sr830.SR830,
+    "sr860": sr860.SR860,
+    "multimeter": multimeter.Multimeter,
+}
 STAGES = {"zaber": zaber.Zaber, "newport": newport.Newport, "none": None}
 _HEADING = "# Written by thzcam sim serve, and good only while that runs.\n\n"
 _QUICK_FILTER = {"time_constant_s": 1e-4, "slope_db": 12, "sensitivity_v": 1.0}
@@ -137,4 +141,4 @@ def _write(path: Path, tables: dict[str, Any]) -> None:
     """Only a file that an earlier server wrote is replaced."""
     is_ours = path.is_file() and path.read_bytes().startswith(_HEADING.strip().encode())
     with new_file(path, overwrite=is_ours) as content:
-        content.write((_HEADING + tomli_w.dumps(tables)).encode())
+        content.write((_HEADING + tomlkit.dumps(tables)).encode())
