@@ -1,0 +1,141 @@
+"""The time that acquisition adds to each mask, beside PyMeasure, and its memory over a long series.
+
+Both loops show a mask, read X, Y and the status, and store them. Nothing waits for settling.
+"""
+
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import psutil
+from pymeasure.experiment import Procedure, Results, Worker
+from pymeasure.instruments.srs import SR830 as PyMeasureSR830
+
+import thzcam
+from thzcam.acquisition.references import total_masks
+from thzcam.optics.masks import bernoulli
+from thzcam_drivers.sr830 import SR830
+
+OPTICS = thzcam.Optics((28, 28), 0.5, 0.856, standoff_mm=10.0, detector_mm=175.0)
+REPEATS, IN_PROCESS, OVER_LOOPBACK = 3, 10_000, 2_000
+
+
+class InstantModulator(thzcam.Modulator):
+    def show(self, mask):
+        pass
+
+
+class InstantDetector(thzcam.Detector):
+    def read(self):
+        return thzcam.Reading(1.0, 0.0)
+
+
+def thzcam_loop(folder, camera, count):
+    run = camera.acquire(folder / f"{uuid4()}.h5", count, settle_ms=0)
+    run.path.unlink()
+    return len(run)
+
+
+def pymeasure_loop(folder, read, count):
+    class Scan(Procedure):
+        DATA_COLUMNS = ("Mask", "X", "Y", "Status")
+
+        def execute(self):
+            show = InstantModulator().show
+            for index, mask in enumerate(bernoulli(OPTICS.shape, count)):
+                show(mask)
+                self.emit("results", dict(zip(self.DATA_COLUMNS, (index, *read()), strict=True)))
+                if self.should_stop():
+                    break
+
+    worker = Worker(Results(scan := Scan(), str(folder / f"{uuid4()}.csv")))
+    worker.start()
+    worker.join(timeout=60)
+    assert scan.status == Procedure.FINISHED
+    return count
+
+
+def bare_loop(port, count):
+    """The emulator's own time, and the socket's."""
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        for _ in range(count):
+            connection.sendall(b"SNAP? 1,2;LIAS?\n")
+            connection.recv(100)
+    return count
+
+
+def per_mask_us(loop, *arguments):
+    def once():
+        start_s = time.perf_counter()
+        return 1e6 / loop(*arguments) * (time.perf_counter() - start_s)
+
+    return statistics.median(once() for _ in range(REPEATS))
+
+
+@contextmanager
+def served_bench(path):
+    command = [sys.executable, "-m", "thzcam", "sim", "serve", "--write-bench", path]
+    with subprocess.Popen([*command, "--stage", "none"], stdout=subprocess.PIPE) as server:
+        try:
+            server.stdout.readline()
+            yield tomllib.loads(path.read_text())["detector"]["resource"]
+        finally:
+            server.kill()
+
+
+def over_loopback_us(folder):
+    with served_bench(bench := folder / "bench.toml") as resource:
+        bare = per_mask_us(bare_loop, int(resource.split("::")[2]), OVER_LOOPBACK)
+        with thzcam.Camera(OPTICS, InstantModulator(), SR830(resource, visa_library="@py")) as cam:
+            ours = per_mask_us(thzcam_loop, folder, cam, OVER_LOOPBACK)
+        lockin = PyMeasureSR830(resource, visa_library="@py", read_termination="\r")
+        with closing(lockin.adapter):
+
+            def read():
+                return *lockin.snap("X", "Y"), int(lockin.ask("LIAS?"))
+
+            theirs = per_mask_us(pymeasure_loop, folder, read, OVER_LOOPBACK)
+        with thzcam.Camera.open(bench) as camera:
+            whole = per_mask_us(thzcam_loop, folder, camera, OVER_LOOPBACK)
+    return ours - bare, theirs - bare, bare, whole
+
+
+def memory_mb(folder, camera):
+    """After the first tenth of a million readings, and after all."""
+    sizes_mb = []
+    for _ in range(100):
+        thzcam_loop(folder, camera, 10_000)
+        sizes_mb.append(psutil.Process().memory_info().rss / 1e6)
+    return sizes_mb[9], sizes_mb[-1]
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        folder, camera = Path(name), thzcam.Camera(OPTICS, InstantModulator(), InstantDetector())
+        ours = per_mask_us(thzcam_loop, folder, camera, IN_PROCESS)
+        theirs = per_mask_us(pymeasure_loop, folder, InstantDetector().read, IN_PROCESS)
+        print(
+            f"{'us a mask, beyond the instruments':36}{'thzcam':>8}{'PyMeasure':>11}{'target':>8}"
+        )
+        print(f"{f'in process, {IN_PROCESS:,} masks':36}{ours:8.1f}{theirs:11.1f}{'< 50':>8}")
+        ours, theirs, bare, whole = over_loopback_us(folder)
+        print(
+            f"{f'SR830 over loopback, {OVER_LOOPBACK:,} masks':36}{ours:8.1f}{theirs:11.1f}{'< 1000':>8}"
+        )
+        print(f"\nThe emulated SR830 itself, on a bare socket: {bare:.0f} us a mask")
+        print(f"DLPC900 and SR830, with the emulators' own time: {whole:.0f} us a mask")
+        start_ms = per_mask_us(thzcam_loop, folder, camera, 1) * total_masks(1) / 1000
+        print(f"Making a run's file, which the table shares out over its masks: {start_ms:.0f} ms")
+        early_mb, late_mb = memory_mb(folder, camera)
+        print(f"Memory after 100,000 readings {early_mb:.0f} MB, after 1,000,000 {late_mb:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()
