@@ -29,8 +29,8 @@ def plausible(readings: Readings) -> NDArray[np.bool_]:
     kept: NDArray[np.bool_] = readings.usable.copy()
     for part in readings.parts:
         signal, coding = readings.signal[part], readings.coding[part] & readings.usable[part]
-        low, high = np.quantile(signal[coding], [0.05, 0.95])
-        kept[part] &= coding & (abs(signal - (low + high) / 2) <= 1.25 * (high - low))
+        low, high = np.quantile(signal[coding], [0.15, 0.85])
+        kept[part] &= coding & (abs(signal - (low + high) / 2) <= 2 * (high - low))
     for group in readings.repeats:
         if len(group) > 2:
             signal = readings.signal[group]

@@ -58,11 +58,10 @@ def assess(solution: Solution, minima: list[Solution], space: Space) -> Uncertai
         + ripple**2 * np.sum(moves**2, axis=1)
         + by_prior
     )
-    errors = space.errors(np.maximum(deviations[:count], _ambiguity(minima, space)))
     # The finer grid is a grid too. It leaves well under half of the error that it removed.
-    by_grid_mm = (solution.parameters.standoff_mm - minima[0].parameters.standoff_mm) / 2
+    by_grid = (space.vector(solution.parameters) - space.vector(minima[0].parameters)) / 2
     return Uncertainty(
-        errors._replace(standoff_mm=float(np.hypot(errors.standoff_mm, by_grid_mm))),
+        space.errors(np.maximum(np.hypot(deviations[:count], by_grid), _ambiguity(minima, space))),
         gain_error=float(deviations[count + 1]) / solution.scale,
         offset_error=float(deviations[count]),
         scatter=float(scatter),

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.metrics import structural_similarity
 
 import thzcam
 from thzcam.storage.calibration import load_calibration
@@ -30,6 +31,19 @@ def test_a_bench_is_calibrated_and_its_runs_record_that(cli):
         run = camera.acquire("sample.h5", 10)
     assert run.info.calibration_uuid == calibration.uuid
     assert run.optics == calibration.optics
+
+
+@pytest.mark.parametrize(
+    ("variant", "at_least"), [("", 0.9), (":chopped-projector", 0.87), (":no-holder", 0.87)]
+)
+def test_the_documented_commands_give_the_right_image(cli, variant, at_least):
+    bench = f"sim:realistic{variant}"
+    assert cli("calibrate", bench, "-o", "calibration.h5")[0] == 0
+    assert cli("acquire", bench, "-o", "run.h5", "--count", 400)[0] == 0
+    assert cli("reconstruct", "run.h5", "--calibration", "calibration.h5", "-o", "a.npy")[0] == 0
+    with thzcam.Camera.open(bench) as camera:
+        truth = virtual_bench_of(camera).truth()
+    assert structural_similarity(truth, np.load("a.npy").astype(float), data_range=1) >= at_least
 
 
 def test_a_bench_may_name_the_calibration_that_is_yet_to_be_made(cli):

@@ -10,12 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.references import total_masks
 from thzcam.errors import InputError, require_whole
 from thzcam.optics.model import Optics
-from thzcam.storage.files import StrPath, free_name, read_text
+from thzcam.storage.files import StrPath, free_name
 from thzcam.storage.nexus import check_replaceable
 from thzcam.storage.run import Run
 from thzcam.workflows.scan import scan
@@ -49,14 +48,6 @@ def measure_target(
         if standoffs_mm is None:
             return [camera.acquire(path, **options)]
         return scan(camera, path, standoffs_mm, **options)
-
-
-def uncalibrated_bench(source: StrPath) -> Bench:
-    """A bench without the calibration that it names, which may be stale or yet to be made."""
-    if not Path(source).is_file():
-        return Bench.load(source)
-    text = read_text(source, max_bytes=1_000_000)
-    return Bench.parse(text, Path(source).absolute().parent, use_calibration=False)
 
 
 def expected_readings(count: int, standoffs_mm: Sequence[float] | None) -> int:

@@ -45,14 +45,10 @@ def calibrate(
 ) -> None:
     """Fit the stand-off and the rest of the bench to a known target."""
     from thzcam import Camera, InputError, load
+    from thzcam.acquisition.bench import Bench
     from thzcam.cli.progress import progress_bar
     from thzcam.storage.nexus import kind_of
-    from thzcam.workflows.calibrating import (
-        Outputs,
-        expected_readings,
-        measure_target,
-        uncalibrated_bench,
-    )
+    from thzcam.workflows.calibrating import Outputs, expected_readings, measure_target
     from thzcam_calibration import calibrate
 
     outputs = Outputs(output, figure, matrices, overwrite)
@@ -60,7 +56,7 @@ def calibrate(
         if guess_mm is not None:
             raise InputError("--guess-mm is for runs. A bench's guess is its standoff_mm.")
         count = 400 if count is None else count
-        bench = uncalibrated_bench(sources[0])
+        bench = Bench.load(sources[0], use_calibration=False)  # It may be stale, or yet to be made.
         with Camera.open(bench) as camera, progress_bar("Measuring the target") as report:
             outputs.check(camera.optics)
             done = iter(range(1, (total := expected_readings(count, standoff_mm)) + 1))

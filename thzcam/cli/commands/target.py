@@ -17,8 +17,8 @@ def target(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Draw the standard calibration target to scale, to cut from foil."""
-    from thzcam.workflows.calibrating import uncalibrated_bench
+    from thzcam.acquisition.bench import Bench
     from thzcam_calibration import save_target_drawing
 
-    save_target_drawing(uncalibrated_bench(bench).optics, output, overwrite)
+    save_target_drawing(Bench.load(bench, use_calibration=False).optics, output, overwrite)
     print(f"Wrote {output}. Print it at 100 %.")
