@@ -27,7 +27,7 @@ def test_drgd_is_adam_on_the_papers_objective(phantom, shape):
     x = thzcam.solve(matrix, y, "drgd", shape=shape, prior="shepp-logan", **options)
 
     generator = load_network("shepp-logan", Generator)
-    start = np.random.default_rng(0).spawn(1)[0].standard_normal(LATENT_SIZE)
+    start = np.random.default_rng(0).spawn(1)[0].normal(0, 0.1, LATENT_SIZE)
     z = torch.tensor(start, dtype=torch.float32, requires_grad=True)
 
     def image():
@@ -35,7 +35,7 @@ def test_drgd_is_adam_on_the_papers_objective(phantom, shape):
             generator(z)[None, None], shape, mode="bilinear", antialias=True
         )[0, 0]
 
-    adam = torch.optim.Adam([z], lr=0.1)
+    adam = torch.optim.Adam([z], lr=0.1, betas=(0.9, 0.9))
     for _ in range(8):
         adam.zero_grad()
         misfit = torch.tensor(y) - (torch.tensor(matrix) @ image().ravel().cfloat()).abs() ** 2
@@ -83,3 +83,11 @@ def test_the_generative_start_allows_for_a_background(phantom):
     y = abs(matrix @ phantom.ravel() + background) ** 2
     x = thzcam.solve(matrix, y, "drgd", prior="shepp-logan", background=background)
     assert ssim(x, phantom) > 0.7
+
+
+@pytest.mark.parametrize("method", ["deepinit-pnp", "tv"])
+def test_the_methods_with_an_image_prior_take_any_matrix(phantom, method):
+    matrix, y = measured(phantom, 784)
+    assert ssim(thzcam.solve(matrix, y, method), phantom) > 0.9
+    with pytest.raises(thzcam.InputError, match="only real images"):
+        thzcam.solve(matrix, y, method, real=False)

@@ -9,7 +9,10 @@ from thzcam.retrieval.published.problem import Problem, Vector
 if TYPE_CHECKING:
     from thzcam.retrieval.priors.files import Prior
 
-_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8  # Adam's usual constants.
+# On the camera the first gradients dwarf the later ones, and Adam's usual memory of a thousand
+# squared gradients would all but stop the descent there.
+_MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.9, 1e-8
+_FIRST_LATENT_SD = 0.1  # Near 0 the image is a blend of all, so it favours no wrong one.
 
 
 def generative_start(
@@ -27,7 +30,7 @@ def generative_start(
     from thzcam.retrieval.priors.generator import LATENT_SIZE, Generator
 
     generate = load_network(prior or "mnist", Generator).differentiable(shape)
-    latent = rng.standard_normal(LATENT_SIZE)
+    latent = rng.normal(0, _FIRST_LATENT_SD, LATENT_SIZE)
     mean, square = np.zeros((2, LATENT_SIZE))
     for count in range(1, latent_iterations + 1):
         image, to_latent = generate(latent)
