@@ -69,8 +69,9 @@ def test_a_mask_loses_modes_on_its_way(quick):
     assert rows[1]["surviving_modes"] > rows[2]["surviving_modes"] > rows[3]["surviving_modes"]
 
 
-def test_the_optimal_preprocessing_wins_the_example(quick):
-    assert max(quick("spectral-example"), key=lambda row: row["cos2"])["method"] == "optimal"
+def test_only_a_prior_beats_the_optimal_preprocessing_in_the_example(quick):
+    *_, second, first = sorted(quick("spectral-example"), key=lambda row: row["cos2"])
+    assert (first["method"], second["method"]) == ("deepinit-pnp", "optimal")
 
 
 def test_each_threshold_touches_the_optimum_where_its_postulate_is_true(quick):
@@ -98,13 +99,14 @@ def test_an_interrupted_study_continues_where_it_stopped(tmp_path, monkeypatch):
     whole, _ = run_study("thresholds", tmp_path / "whole", quick=True, jobs=1)
     with pytest.raises(KeyboardInterrupt):
         run_study("thresholds", tmp_path, quick=True, jobs=1, on_progress=interrupt)
-    next((tmp_path / "thresholds-trials").iterdir()).write_text('[{"torn')
+    next((tmp_path / "thresholds-quick-unfinished").iterdir()).write_text('[{"torn')
 
     ran, run = [], ThresholdTrial.run
     monkeypatch.setattr(ThresholdTrial, "run", lambda trial: ran.append(trial) or run(trial))
     continued, _ = run_study("thresholds", tmp_path, quick=True, jobs=1)
     assert len(ran) == len(distinct(table(whole), "true_variance")) - 3
     assert continued.read_bytes() == whole.read_bytes()
+    assert not (tmp_path / "thresholds-quick-unfinished").exists()
 
 
 def test_the_command_keeps_earlier_results_unless_told_to_replace_them(cli, tmp_path):

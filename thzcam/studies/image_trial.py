@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.metrics import structural_similarity
 
+from thzcam.imaging.methods import DEFAULT_METHOD
 from thzcam.optics.masks import bernoulli
 from thzcam.optics.model import Optics
 from thzcam.retrieval.published import DIFFRACTION_OPTIONS
@@ -19,7 +20,6 @@ from thzcam.studies.pictures import COUNT, SHAPE
 from thzcam.studies.study import Pictures, Row, as_lists, cos2, gaussian_matrix, upright
 
 RATES = (0.125, 0.25, 0.5, 1.0, 2.0, 4.0)
-DEFAULT_METHOD = "deepinit-pnp"
 # Any other name is a method as it is. Each is told that the picture is real, unless it says not.
 _VARIANTS: dict[str, dict[str, Any]] = {
     "deepinit-clipped": {"method": "deepinit", "clip": True},

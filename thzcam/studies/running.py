@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from operator import methodcaller
 from pathlib import Path
@@ -41,17 +42,19 @@ def run_study(
 ) -> list[Path]:
     """Write a study's table and figures into `folder`, and return their paths.
 
-    Trials that the subfolder NAME-trials holds already are not run again. Without the file `mnist`,
-    the studies of images use only the phantoms.
+    Until it ends, the subfolder NAME-unfinished keeps its trials, which are not run again. Without
+    the file `mnist`, the studies of images use only the phantoms.
     """
     require_choice("study", name, STUDIES)
     study, stem = STUDIES[name], f"{name}-quick" if quick else name
     trials = study.trials(quick, unseen_pictures(mnist) if study.uses_pictures else {})
-    kept = Path(folder, f"{name}-trials")
-    with reporting(f"create the folder {kept}"):
-        kept.mkdir(parents=True, exist_ok=True)
+    kept = Path(folder, f"{stem}-unfinished")
+    with reporting(f"create the folder {folder}"):
+        kept.parent.mkdir(parents=True, exist_ok=True)
     endings = [".csv", *(f"{ending}.png" for ending in study.figures)]
     paths = [check_new(Path(folder, stem + ending), overwrite) for ending in endings]
+    with reporting(f"create the folder {kept}"):
+        kept.mkdir(exist_ok=True)
 
     places = [kept / f"{joblib.hash((version('thzcam'), trial))}.json" for trial in trials]
     outcomes = {place: rows for place in places if (rows := _stored(place))}
@@ -73,6 +76,7 @@ def run_study(
     for path, content in zip(paths, contents, strict=True):
         with new_file(path, overwrite) as file:
             file.write(content)
+    _discard(places, kept)
     return paths
 
 
@@ -82,6 +86,13 @@ def _stored(place: Path) -> list[Row]:
         return list(json.loads(place.read_bytes()))
     except (OSError, ValueError):
         return []
+
+
+def _discard(places: list[Path], folder: Path) -> None:
+    with suppress(OSError):  # The folder stays if it holds anything else.
+        for place in places:
+            place.unlink()
+        folder.rmdir()
 
 
 def _csv(table: Sequence[Row]) -> bytes:

@@ -1,4 +1,4 @@
-"""Monardo and Chi's example: a picture from readings under Gaussian noise, in three ways."""
+"""Monardo and Chi's example: a picture from readings under Gaussian noise, by each method."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ import skimage.data
 from matplotlib.figure import Figure
 from skimage.transform import resize
 
+from thzcam.imaging.methods import DEFAULT_METHOD
+from thzcam.retrieval.solving import solve
 from thzcam.studies.drawing import picture_row
 from thzcam.studies.spectral_noise import estimate
 from thzcam.studies.study import Row, Study, as_lists, cos2, gaussian_matrix, upright
@@ -16,7 +18,7 @@ _VARIANCE, _RATIO = 1.0, 5
 
 @dataclass(frozen=True)
 class ExampleTrial:
-    """One trial for all three, so that only one process holds the matrix."""
+    """One trial for all methods, so that only one process holds the matrix."""
 
     side: int
 
@@ -31,6 +33,7 @@ class ExampleTrial:
             "no preprocessing": estimate(matrix, readings, "identity"),
             "made for no noise": estimate(matrix, readings, "noiseless"),
             "optimal": estimate(matrix, readings, _VARIANCE),
+            DEFAULT_METHOD: solve(matrix, readings, DEFAULT_METHOD),
         }
         return [
             {
