@@ -126,9 +126,7 @@ def main():
         )
         print(f"{f'in process, {IN_PROCESS:,} masks':36}{ours:8.1f}{theirs:11.1f}{'< 50':>8}")
         ours, theirs, bare, whole = over_loopback_us(folder)
-        print(
-            f"{f'SR830 over loopback, {OVER_LOOPBACK:,} masks':36}{ours:8.1f}{theirs:11.1f}{'< 1000':>8}"
-        )
+        print(f"{f'loopback, {OVER_LOOPBACK:,} masks':36}{ours:8.1f}{theirs:11.1f}{'< 1000':>8}")
         print(f"\nThe emulated SR830 itself, on a bare socket: {bare:.0f} us a mask")
         print(f"DLPC900 and SR830, with the emulators' own time: {whole:.0f} us a mask")
         start_ms = per_mask_us(thzcam_loop, folder, camera, 1) * total_masks(1) / 1000

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from thzcam_drivers.link import BadReply, Link
 
 _NUMBER = re.compile(r" *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})? *", re.ASCII)
+LONGEST_LINE = 1000
 _QUIET_S = 0.03
 
 

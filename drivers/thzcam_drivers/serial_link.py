@@ -3,9 +3,7 @@
 import serial
 
 from thzcam.errors import InputError
-from thzcam_drivers.line_link import LineLink, Marker
-
-_LONGEST_LINE = 1000
+from thzcam_drivers.line_link import LONGEST_LINE, LineLink, Marker
 
 
 class SerialLink(LineLink):
@@ -40,7 +38,7 @@ class SerialLink(LineLink):
     def _read_line(self, timeout_s: float) -> bytes | None:
         if self._port.timeout != timeout_s:
             self._port.timeout = timeout_s
-        line = self._port.read_until(b"\n", _LONGEST_LINE)
+        line = self._port.read_until(b"\n", LONGEST_LINE)
         return line if line.endswith(b"\n") else None
 
     def _connect(self) -> None:

@@ -9,7 +9,7 @@ from pyvisa import rname
 from pyvisa.constants import StatusCode, StopBits
 
 from thzcam.errors import DeviceError, InputError
-from thzcam_drivers.line_link import LineLink, Marker
+from thzcam_drivers.line_link import LONGEST_LINE, LineLink, Marker
 
 _IDENTITY = r"[A-Za-z][\w .-]*,[\w -]+,[^,]*,[^,]+$"  # Maker, model, serial number, firmware.
 
@@ -50,6 +50,7 @@ class VisaLink(LineLink):
     ) -> None:
         super().__init__(f"{model} at {resource}", timeout_s, Marker("*IDN?", _IDENTITY, preamble))
         self._resource, self._library, self._reply_end = resource, library, reply_end
+        self._session_timeout_s = timeout_s  # Setting it is slow, so only changes are sent.
         self._framing: dict[str, Any] = (
             {"baud_rate": baud_rate, "stop_bits": stop_bits} if is_serial(resource) else {}
         )
@@ -73,7 +74,7 @@ class VisaLink(LineLink):
         try:
             if timeout_s != self._session_timeout_s:
                 self._session.timeout, self._session_timeout_s = 1000 * timeout_s, timeout_s
-            line: bytes = self._session.read_raw()
+            line: bytes = self._session.visalib.read(self._session.session, LONGEST_LINE)[0]
         except pyvisa.VisaIOError as error:
             if error.error_code == StatusCode.error_timeout:
                 return None
@@ -81,7 +82,7 @@ class VisaLink(LineLink):
         return line
 
     def _connect(self) -> None:
-        self._session_timeout_s: float = self.timeout_s
+        self._session_timeout_s = self.timeout_s
         try:
             self._session: Any = pyvisa.ResourceManager(self._library).open_resource(
                 self._resource,

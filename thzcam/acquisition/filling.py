@@ -35,7 +35,7 @@ def fill(
         prepared = writer.taken
         while writer.taken < writer.chosen or (not stop and schedule.advance(stop)):
             index = writer.taken
-            if schedule.ending and index >= writer.chosen - _CLOSING_REFERENCES:
+            if index >= writer.chosen - _CLOSING_REFERENCES and schedule.ending:
                 stop = StopRequest(None)  # So near the end, finish: drift is judged by these two.
             if stop:
                 break
