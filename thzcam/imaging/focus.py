@@ -49,5 +49,5 @@ def refocus(faults: Faults) -> Faults | None:
         found.observations.refocused(side * step_mm / 8).problem().predict(found.pilot.fit.scene)
         for side in (-1, 1)
     )
-    terms = [far - near] if found.terms is None else [*found.terms, far - near]
-    return replace(found, terms=np.array(terms))
+    others = [] if found.uncertain is None else list(found.uncertain)
+    return replace(found, uncertain=np.array([*others, far - near]))

@@ -19,16 +19,19 @@ class MaskTraits:
     # coarse mask's reading is about that much harder to predict.
     grain: NDArray[np.float64]
     signed: bool
-    scanning: bool  # A small opening, which sees a pinhole as a spike and a slope as a drift.
+    openness: float  # The open share of a typical mask.
 
     @classmethod
     def of(cls, runs: Iterable[Masks]) -> Self:
         openness, edginess, lowest = np.concatenate([_measure(masks) for masks in runs], axis=1)
         signed, uniform = bool(lowest.min() < 0), edginess == 0
         grain = (0.5 / np.where(uniform, 0.5, edginess)).clip(min=1)
-        # Masks of 0 and 1 predict an open one well, and differences do not.
-        grain[uniform] = 1e6 if signed else 3 * np.median(grain)
-        return cls(grain, signed, bool(np.median(openness) < _SCANNING_SHARE))
+        return cls(grain, signed, float(np.median(openness)))
+
+    @property
+    def scanning(self) -> bool:
+        """A small opening sees a pinhole as a spike, and a slope as a drift."""
+        return self.openness < _SCANNING_SHARE
 
     @property
     def interchangeable(self) -> bool:

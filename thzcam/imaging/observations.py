@@ -1,6 +1,6 @@
 """From runs to the numbers that a solver takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -19,6 +19,7 @@ from thzcam.storage.run import Role, Run
 
 Values = NDArray[np.float64]
 Chosen = NDArray[np.bool_]
+_PAUSE_S, _PAUSE_GAPS = 5.0, 20  # A pause is longer than both this time and this many readings.
 _LARGEST = 1e12  # No true reading comes near this, and its square still fits single precision.
 
 
@@ -50,6 +51,10 @@ class Observations:
     def traits(self) -> MaskTraits:
         return MaskTraits.of(masks for _, masks in self.benches)
 
+    @cached_property
+    def first_in_stretch(self) -> Chosen:
+        return np.asarray(np.diff(self.stretches, prepend=-1) != 0)
+
     def flipped(self, values: Values) -> Values:
         """Signal to intensity, or back: they differ only with a chopped projector."""
         return values if self.unlit is None else self.unlit - values
@@ -64,9 +69,11 @@ class Observations:
         linear = self.optics.detection == "bucket"
         return Problem(self.operator, readings, self.usable if used is None else used, linear, nuisance)
 
+    def with_optics(self, change: Callable[[Optics], Optics]) -> Self:
+        return replace(self, benches=tuple((change(o), masks) for o, masks in self.benches))
+
     def refocused(self, shift_mm: float) -> Self:
-        benches = tuple((o.at_standoff(o.standoff_mm + shift_mm), m) for o, m in self.benches)
-        return replace(self, benches=benches)
+        return self.with_optics(lambda optics: optics.at_standoff(optics.standoff_mm + shift_mm))
 
     def rescaled(self, factor: float) -> Self:
         unlit = None if self.unlit is None else self.unlit * factor
@@ -113,7 +120,8 @@ def _observe_one(run: Run) -> Observations:
 
     signal = np.where(usable, signal - optics.offset, 0) / (optics.gain or 1.0)
     # No mask of 0 and 1 gives a negative intensity, so the readings show their own sign.
-    typical = np.median(signal[usable & (run.roles == Role.CODING)])
+    kinds = (usable & (run.roles == role) for role in Role)
+    typical = max((np.median(signal[kind]) for kind in kinds if kind.sum() > 2), key=abs, default=signal.sum())
     if optics.detection == "bucket" and run.masks.min() < 0:
         typical = run.masks.sum(axis=(1, 2)) @ signal
     if typical < 0:
@@ -121,7 +129,7 @@ def _observe_one(run: Run) -> Observations:
         notes.append("The readings are negative, as a lock-in's may be: reversed their sign.")
 
     gaps_s = np.diff(run.times_s)
-    paused = gaps_s > max(5.0, 30 * float(np.median(gaps_s))) if len(gaps_s) else gaps_s > 0
+    paused = gaps_s > max(_PAUSE_S, _PAUSE_GAPS * (run.times_s[-1] - run.times_s[0]) / len(run))
     stretches = np.cumsum(np.append(False, paused | (np.diff(run.segments) != 0)))
     unlit = _unlit_intensity(run, signal) if optics.chopped == "projector" else None
     absolute = optics.gain is not None

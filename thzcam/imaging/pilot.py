@@ -12,6 +12,7 @@ from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
 
 _COMPLEX_STEPS = 80
 _USUAL_OPTIMISM = 2.0
+_FAINT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +61,16 @@ class Pilot:
 
     @cached_property
     def unexplained(self) -> float:
-        """The prediction error as a share of that of a featureless scene."""
-        problem = self.problem
-        flat = np.full(problem.operator.shape, problem.flat_level(), np.float32)
-        contrast = self._rms((problem.readings - problem.predict(flat)) / problem.reading_scale)
+        """The prediction error as a share of what the scene's features add to the readings."""
+        problem, shape = self.problem, self.problem.operator.shape
+        flat = np.full(shape, problem.flat_level, np.float32)
+        # An empty beam has no features, and is judged against faint ones.
+        faint = flat * (1 + _FAINT * np.random.default_rng(2).standard_normal(shape, np.float32))
+        plain = problem.predict(flat)
+        contrast = max(
+            self._rms((readings - plain) / problem.reading_scale)
+            for readings in (problem.readings, problem.predict(faint))
+        )
         return self.prediction_error / max(contrast, 1e-30)
 
     def _rms(self, misfit: Array) -> float:

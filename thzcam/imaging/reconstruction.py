@@ -65,7 +65,7 @@ def reconstruct(
         if correct:
             found = survey(observations, scene, standoff_mm is None, method not in PUBLISHED_METHODS)
         else:
-            found = Survey(no_faults(observations, is_complex=scene == "complex"), [])
+            found = Survey(no_faults(observations, is_complex=scene == "complex"))
         estimated = estimate(found.faults, recipe, on_progress)
         warnings = judge(found, estimated, method) if correct else []
 

@@ -4,19 +4,21 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from thzcam.imaging.estimate import Estimate
 from thzcam.imaging.faults import Faults
 from thzcam.imaging.methods import PUBLISHED_METHODS
 from thzcam.imaging.observations import Chosen
 from thzcam.imaging.pilot import Pilot
+from thzcam.imaging.result import Image
 from thzcam.imaging.survey import Survey
 from thzcam.storage.run import Role
 
 _MIN_READINGS = 30
 _SUSPICIOUS, _UNEXPLAINED = 0.25, 0.8  # Shares of the readings' contrast that stay unexplained.
-_UNEXPLAINED_WITHOUT_PRIOR = 0.4
-_TOO_UNCERTAIN = 0.3  # The rms uncertainty over the image's own contrast.
+_UNEXPLAINED_WITHOUT_PRIOR = 0.35
+_TOO_DOUBTFUL, _UNDERDETERMINED = 0.19, 1.6
 _MAX_SLIP, _SLIP_IS_BETTER = 3, 0.7
 _HALVES_DISAGREE = 1.6
 _IMPLAUSIBLE_DRIFT = 0.35
@@ -28,6 +30,11 @@ def judge(found: Survey, estimated: Estimate, method: str) -> list[str]:
     if warning := _no_modulated_signal(faults) or _misfit_with_a_cause(faults):
         return [warning]
     warnings = []
+    if found.uncalibrated_leak:
+        warnings.append(
+            "Closed masks leak, and the optics did not say so: this bench is not calibrated. Its "
+            "beam may shade or distort the image. Run `thzcam calibrate`."
+        )
     if found.shifts_phase:
         warnings.append(
             "The sample seems to shift the phase, as plastic does, and a real scene cannot show "
@@ -73,10 +80,7 @@ def _no_modulated_signal(faults: Faults) -> str | None:
             "There is no signal: the readings are noise around zero. Check that the source is on, "
             "the beam is not blocked, and the lock-in has its reference."
         )
-    opened, closed = (
-        signal[usable & (observations.roles == role)] for role in (Role.OPEN_REFERENCE, Role.CLOSED_REFERENCE)
-    )
-    depth = 1 - np.median(closed) / (np.median(opened) or 1e-30) if len(opened) and len(closed) else 1
+    depth = 1 - faults.level(Role.CLOSED_REFERENCE) / (faults.level(Role.OPEN_REFERENCE) or 1e-30)
     if -0.1 < depth < 0.1 or (len(coding) > 1 and np.ptp(coding) == 0):
         return (
             "The masks do not change the signal. Check the modulator's light and that the "
@@ -139,27 +143,36 @@ def _halves_disagree(faults: Faults) -> bool:
     return any(other > _HALVES_DISAGREE * own for own, other in (errors(early), errors(~early)))
 
 
+def _structure_in_doubt(values: Image, sd: Image) -> float:
+    """The share of the local structure that the uncertainty puts in doubt: about 1 - SSIM."""
+    unit = float(abs(values).max()) or 1.0
+    doubt, square, mean = (gaussian_filter(m, 2) for m in ((sd / unit) ** 2, (values / unit) ** 2, values / unit))
+    return float(np.mean(doubt / (2 * (square - mean**2) + doubt + 0.03**2)))
+
+
 def _poorly_determined(faults: Faults, estimated: Estimate) -> str | None:
-    count, unexplained = int(faults.used.sum()), faults.pilot.unexplained
+    count, pilot = int(faults.used.sum()), faults.pilot
     values, sd = estimated.amplitude, estimated.amplitude_sd
     if estimated.phase is not None:
         values, sd = estimated.phase, estimated.phase_sd
+    # A fit that follows most of each reading is short of readings, not at odds with them.
+    underdetermined = pilot.optimism > _UNDERDETERMINED and count < values.size / 2
     if sd is None:
-        uncertain = unexplained > _UNEXPLAINED_WITHOUT_PRIOR
+        doubtful = pilot.unexplained > _UNEXPLAINED_WITHOUT_PRIOR
     else:
-        contrast = max(values.std(), 0.25 * values.mean())
-        uncertain = math.sqrt(np.mean(sd**2)) > _TOO_UNCERTAIN * contrast
-    if count >= _MIN_READINGS and not uncertain and unexplained < _UNEXPLAINED:
+        at_odds = pilot.unexplained > _UNEXPLAINED and not underdetermined
+        doubtful = at_odds or _structure_in_doubt(values, sd) > _TOO_DOUBTFUL
+    if count >= min(_MIN_READINGS, values.size) and not doubtful:
         return None
     if estimated.phase is not None:
         return (
             f"These {count} readings do not determine the phase. Measure more masks, at two "
             "stand-offs a few millimetres apart."
         )
-    if count < _MIN_READINGS or (faults.pilot.optimism > 1.6 and count < values.size / 2):
+    if count < _MIN_READINGS or underdetermined:
         return f"Too few masks: {count} do not determine this scene. Measure at least twice as many."
     return (
-        f"No scene explains the readings well ({100 * min(unexplained, 1):.0f} % of their variation "
+        f"No scene explains the readings well ({100 * min(pilot.unexplained, 1):.0f} % of their variation "
         "is left). Either they are very noisy, so average more, or the optics do not describe the "
         "bench, so calibrate it."
     )

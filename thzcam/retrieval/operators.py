@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,10 @@ class Operator(ABC):
     @abstractmethod
     def transpose(self, factors: Array) -> Array:
         """(batch, count) -> (batch, rows, cols), with no conjugation."""
+
+    @cached_property
+    def open_response(self) -> Array:
+        return np.asarray(self.forward(np.ones((1, *self.shape), np.float32))[0])
 
 
 class MatrixOperator(Operator):

@@ -42,7 +42,7 @@ class Problem:
         """The change of each reading that counts as a unit of misfit."""
         if self.linear:
             return np.ones(len(self.used), np.float32)
-        return np.asarray(2 * np.maximum(self.amplitudes, self._usual_amplitude))
+        return np.asarray(2 * np.maximum(self.amplitudes, self._dim_amplitude))
 
     def fields(self, scenes: Array) -> Array:
         return np.asarray(self.operator.forward(scenes) + self.operator.background)
@@ -61,31 +61,36 @@ class Problem:
         if self.linear:
             return self._single - fields, np.ones_like(fields)
         sizes = abs(fields)
-        scale = np.maximum(self.amplitudes + sizes, 2 * self._usual_amplitude)
-        return (self._single - sizes * sizes) / scale, fields.conj() / np.maximum(scale / 2, sizes)
+        scale = np.maximum(self.amplitudes + sizes, 2 * self._dim_amplitude)
+        return (self._single - sizes * sizes) / scale, fields.conj() / np.maximum(sizes, self._dim_amplitude)
 
     def relevant(self, misfit: Array) -> Array:
         """The part of a misfit that the scene has to explain."""
         misfit, basis = misfit * self.used, self._nuisance_basis
         return misfit - misfit @ basis.T @ basis if len(basis) else misfit
 
+    @cached_property
     def flat_level(self) -> float:
         """The transmission of the featureless scene that explains the readings best."""
-        response = self.operator.forward(np.ones((1, *self.operator.shape), np.float32))[0]
-        background, used = self.operator.background, self.used
-        if self.linear:
-            excess = self.readings - background
-        else:
-            response, excess = abs(response + background) - abs(background), self.amplitudes - abs(background)
-        return float(excess[used] @ response[used] / (response[used] @ response[used] + TINY))
+        response, background = self.operator.open_response, self.operator.background
+        excess = self.readings - background
+        if not self.linear:
+            response = abs(response + background) - abs(background)
+            excess = self.amplitudes - abs(background)
+        response = response * self.used
+        return max(0.0, float(excess @ response / (response @ response + TINY)))
+
+    def flat_fields(self, level: float) -> Array:
+        """As `fields` for one featureless scene."""
+        return np.asarray(level * self.operator.open_response + self.operator.background)[None]
 
     @cached_property
     def _single(self) -> Array:
         return self.readings.astype(np.float32)
 
     @cached_property
-    def _usual_amplitude(self) -> np.float32:
-        return np.float32(np.sqrt(np.mean(abs(self.readings[self.used])))) + TINY
+    def _dim_amplitude(self) -> np.float32:
+        return np.float32(np.sqrt(np.mean(abs(self.readings[self.used]))) / 2) + TINY
 
     @cached_property
     def _nuisance_basis(self) -> Array:

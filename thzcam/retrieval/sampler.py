@@ -11,9 +11,10 @@ from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import Jacobian, Problem
 from thzcam.retrieval.whitening import Spectrum
 
-Denoise = Callable[[Array, float], tuple[Array, Array]]  # The mean and the variance of the maps.
+Denoise = Callable[[Array, float], Array]
 
 _RIDGE_PER_NOISE = 1.5
+_ERROR_PER_SPREAD = 2.15  # The draws agree more than they should. Measured on simulated scenes.
 _MEMORY = 0.5  # How much of a correction is applied again in the next step.
 _GAIN, _MAX_GAIN = 0.6, 2.0
 _SATURATED, _HEADROOM_RATE = 0.88, 3.0
@@ -51,13 +52,15 @@ class Sampler:
         on_progress: Callable[[int, int], object] | None = None,
     ) -> Posterior:
         chart, correction, history = self.chart, np.zeros_like(self._maps), []
-        jacobian = self._linearise(problem, self._maps.mean(axis=0, keepdims=True))
-        spectrum = Spectrum.of(jacobian)
-        noise_variance = float(np.median(jacobian.misfit[:, problem.used] ** 2))
+        scene, tangents = chart.scenes(self._maps.mean(axis=0, keepdims=True))
+        fields = problem.fields(scene)
+        spectrum, misfit = Spectrum.of(problem, fields, tangents), Jacobian(problem, fields, tangents).misfit
+        noise_variance = float(np.median(misfit[:, problem.used] ** 2))
         sigmas = np.geomspace(schedule.first_sigma, schedule.last_sigma, schedule.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
             ridge = _RIDGE_PER_NOISE * noise_variance / sigma**2 + 1e-5 * spectrum.rest_mean
-            jacobian = self._linearise(problem, self._maps)
+            scenes, tangents = chart.scenes(self._maps)
+            jacobian = Jacobian(problem, problem.fields(scenes), tangents)
             change, left = _ridge_step(jacobian, spectrum, ridge, schedule.inner_steps)
             # What even the step cannot explain is noise, so nobody has to state its level.
             noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
@@ -67,18 +70,12 @@ class Sampler:
             factors = chart.rescale(self._headroom(change))
             correction = (_MEMORY * correction + gain * change) * factors
             noisy = self._maps * factors + correction + self._noise(sigma, correction)
-            self._maps, variance = self._denoise(noisy, sigma)
+            self._maps = self._denoise(noisy, sigma)
             history = [*history, self._maps * chart.scales][-schedule.averaged_steps :]
             if on_progress:
                 on_progress(done, schedule.steps)
-        self.debug = np.array(history), variance * chart.scales**2, correction*chart.scales, noise_variance, seen, spectrum
-        draws = np.mean(history, axis=0)
-        spread = draws.var(axis=0, ddof=1)
-        return Posterior(draws.mean(axis=0), np.sqrt(spread + (variance * chart.scales**2).mean(axis=0)), history[-1])
-
-    def _linearise(self, problem: Problem, maps: Array) -> Jacobian:
-        scenes, tangents = self.chart.scenes(maps)
-        return Jacobian(problem, problem.fields(scenes), tangents)
+        draws = np.concatenate(history)
+        return Posterior(draws.mean(axis=0), _ERROR_PER_SPREAD * draws.std(axis=0), history[-1])
 
     def _headroom(self, change: Array) -> Array:
         """How much each scale should grow, since the readings want its brightest parts brighter."""

@@ -16,6 +16,7 @@ _STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 0.68, 0.93, 0.35
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
 _PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.55, (0.02, 0.1)
 _DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
+_MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.
 _REAL_TANGENTS = np.ones((1, 1, 1, 1), np.float32)
 _COMPLEX_TANGENTS = np.array([1, 1j], np.complex64).reshape(1, 2, 1, 1)
 
@@ -37,14 +38,15 @@ def solve_tv(
     """A scene with values from 0 to `ceiling`, or a complex one."""
     tangents = _COMPLEX_TANGENTS if is_complex else _REAL_TANGENTS
     flat = np.zeros((1 + is_complex, *problem.operator.shape), np.float32)
-    flat[0] = min(max(problem.flat_level(), 0), ceiling)
-    jacobian = Jacobian(problem, problem.fields(flat[:1]), tangents)
-    spectrum = Spectrum.of(jacobian)
+    flat[0] = level = min(problem.flat_level, ceiling)
+    jacobian = Jacobian(problem, problem.flat_fields(level), tangents)
+    spectrum = Spectrum.of(problem, problem.flat_fields(level + 0.01), tangents)
     factors = np.minimum(1, _LEADING_WEIGHT * spectrum.rest_edge / spectrum.values)
     step = _STEP_SIZE / spectrum.rest_edge
     gradient_noise = math.sqrt(spectrum.rest_mean / problem.pixels)  # Under a misfit of size 1.
     weighted = spectrum.scaled(jacobian.misfit, factors)
-    contrast = _size(jacobian.misfit, weighted) * (4 * problem.degrees_of_freedom / problem.pixels) ** -0.3
+    flat_misfit = _size(jacobian.misfit, weighted)
+    contrast = flat_misfit * (4 * problem.degrees_of_freedom / problem.pixels) ** -0.3
     floor, darkness = (-math.inf, 0.0) if is_complex else (0.0, _DARKNESS)
 
     maps = ahead = flat if start is None else np.stack([start.real, start.imag][: len(flat)])
@@ -58,9 +60,9 @@ def solve_tv(
             bend = _size(jacobian.misfit - before[1], weighted - before[2]) ** 2
             step = min(step, (float(np.vdot(moved, moved)) + 1e-6) / (bend + 1e-20))
         before = ahead, jacobian.misfit, weighted
-        misfit_size = _size(jacobian.misfit, weighted)
+        misfit_size = min(_size(jacobian.misfit, weighted), flat_misfit)
         weight = step * gradient_noise * max(_PENALTY_PER_MISFIT * misfit_size, share * contrast)
-        noisy = ahead + step * jacobian.pull(weighted)[0] - darkness * weight
+        noisy = ahead + step * jacobian.pull(weighted)[0] - min(darkness * weight, _MAX_DARKENING * level)
         previous, maps = maps, denoise(noisy, dual, weight + float(TINY), floor, ceiling)
         ahead = maps + _MOMENTUM * (maps - previous)
     # The penalties darken the whole scene a little, which one factor undoes.

@@ -11,9 +11,10 @@ from typing import Self
 import numpy as np
 
 from thzcam.retrieval.operators import Array
-from thzcam.retrieval.problem import TINY, Jacobian
+from thzcam.retrieval.problem import TINY, Jacobian, Problem
 
 _STEEP_RANK = 48
+_BRIGHT = np.float32(1e4)
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,12 @@ class Spectrum:
     rest_count: int
 
     @classmethod
-    def of(cls, jacobian: Jacobian) -> Self:
+    def of(cls, problem: Problem, fields: Array, tangents: Array) -> Self:
         """With one leading vector for each run, or with more if the rest then still falls steeply."""
+        # As if every field were bright: dim ones count for less, but may brighten later.
+        jacobian = Jacobian(problem, fields * _BRIGHT, tangents)
         spectrum = cls._estimate(jacobian, extra_rank=0)
-        count, unknowns = jacobian.problem.degrees_of_freedom, jacobian.problem.pixels
+        count, unknowns = problem.degrees_of_freedom, problem.pixels
         # For Bernoulli masks the relative variance is the count over the modes that get through.
         if spectrum.rest_variance > (1 + 8 * count / unknowns) * spectrum.rest_mean**2:
             return cls._estimate(jacobian, min(_STEEP_RANK, count // 3, unknowns // 3))

@@ -23,7 +23,7 @@ class _Block(nn.Module):
 
 
 class Denoiser(nn.Module):
-    """Estimates the mean and the variance of a scene in [0, 1] under white Gaussian noise.
+    """Estimates a scene in [0, 1] under white Gaussian noise.
 
     It works at a half and a quarter of the resolution, where a CPU's convolutions are efficient.
     """
@@ -37,11 +37,11 @@ class Denoiser(nn.Module):
         self.overview = nn.Conv2d(coarse_width, coarse_width, 1)
         self.up = nn.ConvTranspose2d(coarse_width, fine_width, 2, stride=2)
         self.decode = _Block(fine_width)
-        self.tail = nn.Conv2d(fine_width, 8, 3, padding=1)
+        self.tail = nn.Conv2d(fine_width, 4, 3, padding=1)
         nn.init.zeros_(self.tail.weight)
 
-    def forward(self, noisy: Tensor, sigma: Tensor) -> tuple[Tensor, Tensor]:
-        """The unclipped mean and the log variance. `sigma` is (batch,) or (1,)."""
+    def forward(self, noisy: Tensor, sigma: Tensor) -> Tensor:
+        """The unclipped estimate of (batch, rows, cols). `sigma` is (batch,) or (1,)."""
         rows, cols = noisy.shape[1:]
         level = sigma.log()[:, None] / 2 + 1
         noise = torch.cos((level + 1.5) * torch.arange(_NOISE_FEATURES, device=noisy.device))
@@ -61,7 +61,5 @@ class Denoiser(nn.Module):
         surroundings = functional.avg_pool2d(coarse.relu(), 7, ceil_mode=True)
         coarse = coarse + functional.interpolate(self.overview(surroundings), coarse.shape[2:])
         fine = self.decode(fine + self.up(self.middle[1](coarse, noise)), noise)
-        output = functional.pixel_shuffle(self.tail(fine), 2)[:, :, :rows, :cols]
-
-        mean = _SCENE_MEAN + scaled * (_SCENE_SD**2 / spread) + error_sd * output[:, 0]
-        return mean, 2 * error_sd.log() + 3 * output[:, 1] - 2
+        output = functional.pixel_shuffle(self.tail(fine), 2)[:, 0, :rows, :cols]
+        return _SCENE_MEAN + scaled * (_SCENE_SD**2 / spread) + error_sd * output

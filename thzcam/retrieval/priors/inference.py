@@ -23,9 +23,8 @@ class LearnedPrior:
         self._network = network if device == "cpu" else copy.deepcopy(network).to(device)
 
     @torch.inference_mode()
-    def __call__(self, noisy: Array, sigma: float) -> tuple[Array, Array]:
-        """The mean, within [0, 1], and the variance of maps (..., rows, cols) under noise."""
+    def __call__(self, noisy: Array, sigma: float) -> Array:
+        """The maps (..., rows, cols), within [0, 1], that most likely lie under noise of `sigma`."""
         batch = torch.from_numpy(noisy).flatten(end_dim=-3).to(self._device)
-        mean, log_variance = self._network(batch, batch.new_full((1,), sigma))
-        mean, variance = mean.clamp(0, 1).cpu().numpy(), log_variance.exp().cpu().numpy()
-        return mean.reshape(noisy.shape), variance.reshape(noisy.shape)
+        clean: Array = self._network(batch, batch.new_full((1,), sigma)).clamp(0, 1).cpu().numpy()
+        return clean.reshape(noisy.shape)

@@ -49,15 +49,12 @@ def _take(scenes: Iterator[NDArray[np.float32]], count: int) -> Tensor:
 
 def _loss(network: Denoiser, clean: Tensor) -> Tensor:
     sigma = torch.empty(len(clean)).uniform_(*np.log(_SIGMA_RANGE)).exp()
-    mean, log_variance = network(clean + sigma[:, None, None] * torch.randn_like(clean), sigma)
+    mean = network(clean + sigma[:, None, None] * torch.randn_like(clean), sigma)
     # The solver clips, so overshooting a pixel that is exactly 0 or 1 costs nothing.
     overshoots = ((clean == 0) & (mean < 0)) | ((clean == 1) & (mean > 1))
     squared_error = (mean - clean).masked_fill(overshoots, 0) ** 2
-    usual_error = 0.03 * sigma[:, None, None] ** 1.35
-    observed = squared_error.detach() + 0.01 * usual_error
-    # Poisson deviance: its optimum is the expected squared error, and its gradient is bounded.
-    deviance = (log_variance.exp() - observed * log_variance) / usual_error
-    return (squared_error / usual_error).mean() + 0.01 * deviance.mean()  # type: ignore[no-any-return]
+    usual_error = 0.03 * sigma[:, None, None] ** 1.35  # So that every noise level counts alike.
+    return (squared_error / usual_error).mean()  # type: ignore[no-any-return]
 
 
 @torch.no_grad()

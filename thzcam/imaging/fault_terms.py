@@ -1,0 +1,78 @@
+"""The linear model of a bench's faults: a lag, an offset, and a smooth drift in each stretch."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from thzcam.imaging.observations import Chosen, Observations, Values
+from thzcam.storage.run import Role
+
+# Their places among the terms. OPEN is no correction: it frees the level of the open references,
+# so that a leak or a saturating detector is not taken for drift.
+LAG, OFFSET, OPEN, DRIFT = 0, 1, 2, slice(3, None)
+
+_MIN_STRETCH, _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER = 10, 30, 20
+_READINGS_PER_REFERENCE = 5  # What a reference counts for where only references tell.
+# In squared standard errors: what a fault must explain to count, and each of its terms on top.
+_EVIDENCE, _EVIDENCE_PER_TERM = 12.0, 3.0
+
+
+class FaultTerms:
+    def __init__(self, observations: Observations) -> None:
+        self._observations = observations
+        stretches = [] if observations.traits.signed else list(_drift_shapes(observations))
+        self.drift_shapes = np.vstack([np.zeros((0, len(observations))), *stretches])
+        ends = np.cumsum([1, 1, 1, *map(len, stretches)])
+        self._groups = np.split(np.arange(ends[-1]), ends[:-1])
+
+    def __len__(self) -> int:
+        return DRIFT.start + len(self.drift_shapes)
+
+    def patterns(self, corrected: Values, previous: Values, lag: float, used: Chosen) -> Values:
+        """What each term adds to the corrected signal that no change of the scene could.
+
+        Under coding masks an offset looks like a brighter scene, and a reading's own share in a
+        lag like a flatter one.
+        """
+        signal, roles = self._observations.signal, self._observations.roles
+        coding = roles == Role.CODING
+        own = np.where(coding, np.median(previous[used]), signal)
+        opened = (roles == Role.OPEN_REFERENCE) & (not self._observations.traits.signed)
+        closed, unsettled = roles == Role.CLOSED_REFERENCE, (own - previous) / (1 - lag)
+        return np.vstack([unsettled, closed, opened, self.drift_shapes * corrected])
+
+    def evident(self, amounts: Values, errors: Values) -> Chosen:
+        """The terms to keep: of each fault, the leading ones that stand out from the noise."""
+        evidence = (amounts / np.where(errors > 0, errors, np.inf)) ** 2
+        kept = np.zeros(len(self), bool)
+        for group in self._groups:
+            gains = np.cumsum(evidence[group] - _EVIDENCE_PER_TERM)
+            if gains.max(initial=0) > _EVIDENCE:
+                kept[group[: gains.argmax() + 1]] = True
+        return kept
+
+
+def _drift_shapes(observations: Observations) -> Iterator[Values]:
+    """Legendre polynomials over each stretch.
+
+    Not for ±1 masks: differences cancel most of a drift, and the rest looks like a softer scene.
+    """
+    lengths = np.bincount(observations.stretches)
+    for stretch in np.flatnonzero(lengths >= _MIN_STRETCH):
+        inside, telling = observations.stretches == stretch, lengths[stretch]
+        if observations.traits.scanning:
+            telling = _READINGS_PER_REFERENCE * np.sum(inside & (observations.roles != Role.CODING))
+        order = min(telling // _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER)
+        shapes = np.zeros((order + 1, len(inside)))
+        times = np.linspace(-1, 1, lengths[stretch])
+        shapes[:, inside] = np.polynomial.legendre.legvander(times, order).T
+        yield shapes[1:] if stretch == lengths.argmax() else shapes  # The longest sets the level.
+
+
+def regress(patterns: Values, wanted: Values) -> tuple[Values, Values]:
+    """The amounts of `patterns` that give `wanted`, and their errors under noise of unit size."""
+    sizes = np.linalg.norm(patterns, axis=1, keepdims=True)
+    sizes[sizes == 0] = np.inf
+    unit = patterns / sizes
+    estimator = np.linalg.pinv(unit @ unit.T, rcond=1e-8, hermitian=True) @ unit / sizes
+    return estimator @ wanted, np.linalg.norm(estimator, axis=1)
