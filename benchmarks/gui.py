@@ -15,7 +15,7 @@ from pathlib import Path
 
 MB = 1e6
 # Side, masks and milliseconds a mask: enough that new readings are always there.
-GRIDS = ((28, 784, 6.0, 20), (64, 2048, 3.0, 5), (128, 4096, 2.0, 1))
+GRIDS = ((28, 400, 12.0, 20), (64, 2048, 3.0, 5), (128, 4096, 2.0, 1))
 
 
 class Rig:
@@ -142,7 +142,7 @@ def growth_over_updates_mb(rig, replay):
     before_mb, previews = rig.memory_mb(), itertools.cycle(recorded)
 
     def enough():
-        for preview in itertools.islice(previews, 5 if replay else 0):
+        for preview in itertools.islice(previews, 25 if replay else 0):
             image.previewed.emit(preview)
         return len(rig.previews) >= 100 + 5000
 

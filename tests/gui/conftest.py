@@ -47,7 +47,7 @@ class Operator:
         if window := self.window:
             self.will_answer(True)
             window.close()
-            self.wait(lambda: not window.isVisible())
+            self.qtbot.waitUntil(lambda: not window.isVisible(), timeout=60_000)
             window.deleteLater()
             QCoreApplication.sendPostedEvents(window, QEvent.Type.DeferredDelete)
             self.window = None
@@ -60,7 +60,11 @@ class Operator:
         return path
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+        def faulty():
+            return "fault of its own" in self.error()
+
+        self.qtbot.waitUntil(lambda: bool(condition()) or faulty(), timeout=60_000)
+        assert not faulty(), self.error()
 
     def wait_until_idle(self):
         self.wait(lambda: not self.window.station.activity)
@@ -93,7 +97,7 @@ class Operator:
         self.qtbot.keyClick(field, Qt.Key.Key_Enter)
 
     def choose(self, box, text):
-        box.setCurrentIndex(index := box.findText(text, Qt.MatchFlag.MatchStartsWith))
+        box.setCurrentIndex(index := box.findText(text))
         assert index >= 0
         box.activated.emit(index)
         box.textActivated.emit(box.currentText())

@@ -85,7 +85,7 @@ def test_queue_takes_what_was_added_and_not_removed(operator):
     for sample in ("one", "two"):
         operator.type(page.form.sample, sample)
         operator.click(page.enqueue)
-    operator.choose(page.form.mode, "Several")
+    operator.choose(page.form.mode, "Several stand-offs")
     operator.type(page.form.standoffs, "9,5; 12")
     operator.type(page.form.sample, "three")
     operator.click(page.enqueue)
@@ -125,7 +125,6 @@ def test_method_switches_while_a_continuous_series_goes_on(operator):
     maps = page.live.maps
     operator.wait(lambda: maps.result and len(operator.runs()) > 1)
     operator.choose(page.live.method, "deepinit")
-    page.live.method.setCurrentText("deepinit")
     operator.wait(lambda: maps.result and maps.result.method == "deepinit")
     assert window.station.activity
     assert maps.result.readings_used <= 150

@@ -1,6 +1,11 @@
-from PySide6.QtCore import Qt
+import subprocess
+import sys
 
-from thzcam.gui.theme import DARK, LIGHT
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QStyleHints
+from PySide6.QtWidgets import QWidget
+
+from thzcam.gui.theme import DARK, LIGHT, Theme
 
 
 def test_with_no_bench_it_opens_on_the_marked_and_paced_simulator(operator):
@@ -75,3 +80,34 @@ def test_bench_page_layout_and_theme_are_remembered(operator, qtbot):
     assert window.connect_page.editor.parent().sizes() == sizes
     assert window.theme.colours == DARK
     assert window.header.grab().toImage().pixelColor(700, 5).name() == DARK.card
+
+
+def test_follows_the_system_s_theme(qtbot, qapp, monkeypatch):
+    qtbot.addWidget(window := QWidget())
+    theme, hints = Theme(window, "System"), qapp.styleHints()
+    for scheme, colours in ((Qt.ColorScheme.Dark, DARK), (Qt.ColorScheme.Light, LIGHT)):
+        monkeypatch.setattr(QStyleHints, "colorScheme", lambda self, scheme=scheme: scheme)
+        hints.colorSchemeChanged.emit(scheme)
+        assert theme.colours == colours
+
+
+def test_the_command_opens_the_bench_and_ends_when_the_window_closes(tmp_path):
+    script = f"""
+from PySide6.QtCore import QSettings
+from thzcam.cli.main import main
+from thzcam.gui import app
+
+def open_and_close(workers, settings, bench, open_window=app.open_window):
+    own = QSettings({str(tmp_path / "settings.ini")!r}, QSettings.Format.IniFormat)
+    window = open_window(workers, own, bench)
+    station = window.station
+    station.changed.connect(lambda: station.ready and print(station.overview.scene))
+    station.changed.connect(lambda: station.ready and window.close())
+    return window
+
+app.QSettings, app.open_window = lambda *names: None, open_and_close
+main(["gui", "sim:star"])
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stdout.strip()) == (0, b"star")
+    assert b"Traceback" not in ended.stderr

@@ -1,6 +1,5 @@
 """The logic behind the window, as a script uses it."""
 
-import os
 import subprocess
 import sys
 from contextlib import closing
@@ -80,6 +79,4 @@ def test_a_worker_does_not_outlive_a_killed_window():
 
 def test_the_window_s_own_process_never_loads_the_slow_libraries():
     script = "import sys, thzcam.gui.app; print({'torch', 'scipy', 'matplotlib'} & {*sys.modules})"
-    assert (
-        subprocess.check_output([sys.executable, "-c", script], env=os.environ).strip() == b"set()"
-    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"

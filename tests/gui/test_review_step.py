@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 import thzcam
+from thzcam.gui.theme import Theme
+from thzcam.gui.widgets.result_view import ResultView
 from thzcam.storage.calibration import Calibration
 
 
@@ -22,7 +24,7 @@ def drop(window, path):
     data.setUrls([QUrl.fromLocalFile(str(path))])
     how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     place = QPointF(700, 300)  # Over a map.
-    QApplication.sendEvent(window.windowHandle(), QDragEnterEvent(place.toPoint(), *how))
+    QApplication.sendEvent(window.windowHandle(), QDragEnterEvent(place, *how))
     QApplication.sendEvent(window.windowHandle(), QDropEvent(place, *how))
 
 
@@ -100,11 +102,6 @@ def test_an_unfinished_run_is_marked_and_resumes(operator):
 @pytest.mark.parametrize("spoilt", [np.s_[8, 3:5], np.s_[:]])
 @pytest.mark.parametrize("value", [np.nan, np.inf, 0.0])
 def test_maps_that_are_not_numbers_do_not_break_the_view(qtbot, optics, spoilt, value):
-    from PySide6.QtWidgets import QWidget
-
-    from thzcam.gui.theme import Theme
-    from thzcam.gui.widgets.result_view import ResultView
-
     qtbot.addWidget(window := QWidget())
     view = ResultView(Theme(window, "Light"), "")
     view.resize(700, 400)

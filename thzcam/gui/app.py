@@ -4,6 +4,8 @@ import gc
 import signal
 import sys
 from contextlib import closing
+from functools import partial
+from types import TracebackType
 
 from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
@@ -18,6 +20,7 @@ def run(bench: str | None = None) -> int:
     application.setApplicationName("thzcam")
     with closing(Workers()) as workers:
         window = open_window(workers, QSettings("thzcam", "thzcam"), bench)
+        sys.excepthook = partial(_report, window)
         signal.signal(signal.SIGINT, lambda *_: window.close())
         # Python handles a signal only while it runs, which an idle event loop never does.
         heartbeat = QTimer(window, interval=200)
@@ -32,3 +35,10 @@ def open_window(workers: Workers, settings: QSettings, bench: str | None = None)
     window.show()
     gc.freeze()  # A full collection of all that is loaded by now would hold up the event loop.
     return window
+
+
+def _report(
+    window: Window, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    sys.__excepthook__(kind, error, trace)
+    window.banner.show_error(error)

@@ -10,12 +10,12 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from thzcam.gui.station import Station
 from thzcam.imaging.result import Result
-from thzcam.workflows.darkroom import Darkroom, Preview, Recipe
+from thzcam.workflows.darkroom import CancelledError, Darkroom, Preview, Recipe
 from thzcam.workflows.jobs import Continuous, Exposure
 from thzcam.workflows.queue import Entry, State
 from thzcam.workflows.session import Status
 
-_SHORTEST_INTERVAL_MS = 33
+_SHORTEST_INTERVAL_MS, _RETRY_MS = 33, 1000
 
 
 class LiveImage(QObject):
@@ -29,9 +29,9 @@ class LiveImage(QObject):
         super().__init__(parent)
         self._station, self._choices = station, Recipe()
         self.entry: Entry | None = None
-        self._settled: tuple[Entry, Recipe] | None = None  # It gave a last image, or an error.
-        self._waiting = False
-        self._pace = QTimer(self, interval=_SHORTEST_INTERVAL_MS, singleShot=True)
+        self._settled: tuple[Entry, Recipe] | None = None  # What the final image was asked of.
+        self._asked: tuple[Entry, Recipe] | None = None  # The request under way.
+        self._pace = QTimer(self, singleShot=True)
         self._pace.setTimerType(Qt.TimerType.PreciseTimer)
         self._pace.timeout.connect(self._request)
         station.reported.connect(self._follow)
@@ -60,30 +60,39 @@ class LiveImage(QObject):
         return replace(self._choices, scene=scene)
 
     def _request(self) -> None:
-        entry, station = self.entry, self._station
-        if self._waiting or self._pace.isActive() or not (entry and entry.paths):
+        entry, station, darkroom = self.entry, self._station, self._station.workers.live
+        if not (entry and entry.paths):
             return
         wanted, running = (entry, self._recipe(entry)), entry.state == State.RUNNING
-        if wanted == self._settled or (running and not station.activity):
+        if self._asked:
+            if self._asked != wanted and self._asked[0].state != State.RUNNING:
+                darkroom.aside(Darkroom.cancel)  # Nobody waits for that final image any more.
             return
-        self._waiting = True
-        self._pace.start()
+        if self._pace.isActive() or wanted == self._settled or (running and not station.activity):
+            return
+        self._asked = wanted
+        self._pace.start(_SHORTEST_INTERVAL_MS)
         if not running:
+            darkroom.aside(Darkroom.reset)
             self.finishing.emit()
-        answered = partial(self._answered, wanted)
-        work = Darkroom.preview if running else Darkroom.finish
-        station.courier.deliver(
-            station.workers.live.call(work, entry.paths, wanted[1]), answered, otherwise=answered
+        image = darkroom.call(
+            Darkroom.preview if running else Darkroom.finish, entry.paths, wanted[1]
         )
+        answered = partial(self._answered, wanted)
+        station.courier.deliver(image, answered, otherwise=answered)
 
     def _answered(self, asked: tuple[Entry, Recipe], answer: object) -> None:
-        self._waiting = False
-        if self._is_current(asked[0]):
-            self._settled = asked if isinstance(answer, Result | Exception) else None
+        self._asked = self._settled = None
+        if self._is_current(asked[0]) and not isinstance(answer, CancelledError):
+            if asked[0].state != State.RUNNING:
+                self._settled = asked
             if isinstance(answer, Preview):
+                if self.entry == asked[0]:
+                    self._request()  # The next one is computed while this one is drawn.
                 self.previewed.emit(answer)
             elif isinstance(answer, Result):
                 self.finished.emit(answer)
             elif isinstance(answer, Exception):
                 self.failed.emit(answer)
+                self._pace.start(_RETRY_MS)  # A blocked beam may be cleared.
         self._request()

@@ -96,6 +96,9 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         station = self.station
+        if not self.connect_page.editor.may_discard():
+            event.ignore()
+            return
         # Closing again while an instrument hangs does not wait for it any longer.
         if station.activity not in ("", "Connecting") and not self._closing:
             event.ignore()

@@ -3,6 +3,8 @@
 It works on files, so whatever it shows has been saved. Importing it does not import torch.
 """
 
+import os
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -57,28 +59,41 @@ class Darkroom:
     def __init__(self) -> None:
         self._follower = Follower()
         self._live: tuple[Recipe, LiveImager] | None = None
+        self._looks: deque[object] = deque(maxlen=4)
         self._fit: Fit | None = None
         self._steps, self._cancelled = (0, 0), False
 
     def warm_up(self) -> None:
         """Load the libraries and the prior now, rather than for the first image."""
+        import torch
+
+        # Threads that share a core with the instruments or the window only wait for each other.
+        torch.set_num_threads(max(1, min(torch.get_num_threads(), (os.cpu_count() or 1) - 1)))
         optics = Optics((8, 8), 0.5, 0.856, 10.0, 175.0)
         masks = bernoulli(optics.shape, 40)
         thzcam.LiveImager().update(Run(masks, optics.predict(masks, np.eye(8)), optics))
 
     def preview(self, paths: Sequence[Path], recipe: Recipe) -> Preview | None:
-        """A quick image of a run in progress, or of the last files of a continuous series."""
-        imager, runs = self._imager(recipe), self._follower.read(paths)
-        result = imager.update(runs if recipe.window else runs[-1])
+        """A quick image of a run in progress, or of the last files of a continuous series.
+
+        None while there are too few readings, and once nothing new has come for a few calls.
+        """
+        imager, runs = (
+            self._imager(recipe),
+            self._follower.read(paths if recipe.window else paths[-1:]),
+        )
+        self._looks.append(look := (imager, runs[-1].info.uuid, int(runs[-1].taken.sum())))
+        if self._looks.count(look) == self._looks.maxlen:
+            return None
+        result = imager.update(runs)
         return result and Preview(result, imager.still_improving)
 
     def finish(self, paths: Sequence[Path], recipe: Recipe) -> Result:
-        """The image in full quality, going on from the previews where that is possible."""
-        plain = len(paths) == 1 and recipe == Recipe(recipe.method, recipe.calibration)
-        if not (plain or recipe.window):
-            return self.develop(paths, recipe)
-        runs = self._follower.read(paths)
-        return self._imager(recipe).finish(runs if recipe.window else runs[-1])
+        """The image in full quality: of the last window if the recipe has one, else of all."""
+        self._follower = Follower()  # Let go of the masks.
+        if recipe.window:
+            return self._imager(recipe).finish([thzcam.load(path) for path in paths])
+        return self.develop(paths, recipe)
 
     def develop(self, paths: Sequence[Path], recipe: Recipe) -> Result:
         """One image from all of the runs."""
@@ -100,7 +115,7 @@ class Darkroom:
         from thzcam_calibration import calibrate
 
         self._fit = None
-        self._fit = calibrate([thzcam.load(path) for path in paths], on_progress=self._step)
+        self._fit = calibrate([thzcam.load(path) for path in paths])
         return report_of(self._fit)
 
     def save_fit(self, folder: Path) -> Path:
@@ -122,7 +137,7 @@ class Darkroom:
         return self._steps
 
     def cancel(self) -> None:
-        """Make `develop` and `calibrate` raise `CancelledError`, until `reset`."""
+        """Make `develop` raise `CancelledError`, until `reset`."""
         self._cancelled = True
 
     def reset(self) -> None:

@@ -1,4 +1,4 @@
-"""What an operator watches of a run in progress: the mask, the readings and the time left."""
+"""What an operator watches of a run in progress: the mask, the readings and the pace."""
 
 import math
 from dataclasses import dataclass
@@ -23,17 +23,14 @@ class Glance:
     doubtful: int  # Taken, but flagged or not a number.
     mask_s: float  # The present pace; NaN until it is known.
     signal: NDArray[np.float64]  # Under each coding mask taken; NaN under references.
-    mask: Masks  # That of the last reading.
+    mask: Masks  # The latest coding mask that was read.
     at_scene: NDArray[np.float32]  # The amplitude that it throws on the scene.
-
-    @property
-    def left_s(self) -> float:
-        return (self.total - self.taken) * self.mask_s
 
 
 def glance_at(run: Run) -> Glance:
     done = run[: int(run.taken.sum())]
-    mask, transfer = run.masks[max(len(done) - 1, 0)], run.optics.transfer
+    coding, transfer = done.roles == Role.CODING, run.optics.transfer
+    mask = run.masks[np.flatnonzero(coding).max(initial=0)]
     # The median leaves out pauses.
     steps_s = np.diff(done.times_s[-_PACE_READINGS:])
     return Glance(
@@ -42,7 +39,7 @@ def glance_at(run: Run) -> Glance:
         total=len(run) if run.complete or not run.info.plan else total_masks(run.info.plan.count),
         doubtful=int((~done.usable).sum()),
         mask_s=float(np.median(steps_s)) if len(steps_s) else math.nan,
-        signal=np.where(done.roles == Role.CODING, signal_of(done)[0], np.nan),
+        signal=np.where(coding, signal_of(done)[0], np.nan),
         mask=mask,
         at_scene=abs(transfer.illumination(mask.astype(np.float32))[transfer.window]),
     )

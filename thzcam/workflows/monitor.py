@@ -18,7 +18,7 @@ from thzcam.storage.lockin_phase import project, signal_phase_deg
 from thzcam.storage.run import Flag
 
 HISTORY_S = 20.0
-_NOISE_READINGS = 40
+_NOISE_READINGS, _SETTLING_READINGS = 40, 4
 _Map = NDArray[np.float64]
 
 # Where each test mask transmits, from the places down and across the grid, each from 0 to 1.
@@ -89,7 +89,7 @@ class Monitor:
         times_s, signal = times_s - now_s, _signal(x, y)
         if not reading.flags:
             self._peak = float(np.fmax(self._peak, signal[-1]))
-        noise = _noise(signal[-min(self._steady, _NOISE_READINGS) :])
+        noise = _noise(signal[-np.clip(self._steady - _SETTLING_READINGS, 1, _NOISE_READINGS) :])
         recent = Flag(int(np.bitwise_or.reduce(flags[times_s > -1].astype(int))))
         return Strip(times_s, signal, self._peak, noise, recent, mask)
 

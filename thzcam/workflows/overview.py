@@ -43,7 +43,7 @@ class Overview:
         return any(device.fault for device in self.devices.values())
 
 
-def overview_of(camera: Camera, source: str, scene: str) -> Overview:
+def overview_of(camera: Camera, source: str) -> Overview:
     """Asks each instrument now. One that does not answer is described by its fault."""
     from thzcam_sim.devices import virtual_bench_of
     from thzcam_sim.scenes import SCENES
@@ -61,7 +61,7 @@ def overview_of(camera: Camera, source: str, scene: str) -> Overview:
         position_mm=position_mm,
         calibrated_at=calibration.time if calibration else None,
         scenes=list(dict.fromkeys([*SCENES, virtual.settings.scene])) if virtual else [],
-        scene=scene or (virtual.settings.scene if virtual else ""),
+        scene=str(virtual.scene) if virtual else "",
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
+from thzcam.errors import AcquisitionError
 from thzcam.storage.run import Ending
 from thzcam.workflows.control import Control
 from thzcam.workflows.jobs import Continuous, Job
@@ -89,18 +90,26 @@ class RunQueue:
     def _take(self, camera: Camera, entry: Entry) -> State:
         paths: list[Path] = []
 
-        def on_reading(index: int, reading: Reading) -> None:
-            if (index == 0 or not paths) and (run := camera.latest_run()) and run.path:
+        def note_file() -> None:
+            if (run := camera.latest_run()) and run.path and run.path not in paths:
                 paths.append(run.path)
                 if isinstance(entry.job, Continuous):
                     del paths[:-2]
                 self._change(entry.number, paths=tuple(paths))
+
+        def on_reading(index: int, reading: Reading) -> None:
+            if index == 0 or not paths:
+                note_file()
             self.control.hold()
 
         def stop() -> bool:
             return self.control.stopped or self._enough == entry.number
 
-        ending = entry.job.take(camera, on_reading=on_reading, stop=stop)
+        try:
+            ending = entry.job.take(camera, on_reading=on_reading, stop=stop)
+        except AcquisitionError:
+            note_file()  # It may have failed on its first mask.
+            raise
         if ending == Ending.STOPPED and self._enough == entry.number:
             return State.GOOD_ENOUGH
         return State[ending.name]

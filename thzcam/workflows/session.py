@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from thzcam.acquisition import plugins
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
 from thzcam.acquisition.references import total_masks
@@ -16,7 +17,7 @@ from thzcam.workflows.jobs import Job
 from thzcam.workflows.monitor import Monitor, Strip
 from thzcam.workflows.naming import next_run_path
 from thzcam.workflows.overview import Overview, overview_of
-from thzcam.workflows.queue import Entry, RunQueue
+from thzcam.workflows.queue import Entry, RunQueue, State
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Session:
         self._control = Control()
         self._queue = RunQueue(self._control)
         self._connected: tuple[Camera, Monitor] | None = None
-        self._source = self._scene = ""
+        self._source = ""
         self._steps = (0, 0)
 
     @property
@@ -46,7 +47,7 @@ class Session:
         self.disconnect()
         camera = Camera.open(source)
         self._connected = camera, Monitor(camera, self._control)
-        self._source, self._scene = source, ""
+        self._source = source
         return self.overview()
 
     def disconnect(self) -> None:
@@ -55,7 +56,7 @@ class Session:
             connected[0].close()
 
     def overview(self) -> Overview:
-        return overview_of(self.camera, self._source, self._scene)
+        return overview_of(self.camera, self._source)
 
     def bench_text(self, source: str) -> str:
         return bench_text(source)
@@ -82,7 +83,6 @@ class Session:
         if (virtual := virtual_bench_of(self.camera)) is None:
             raise InputError("Only a simulated bench can change its own sample.")
         virtual.place(scene)
-        self._scene = scene
 
     def check(self, move_stage: bool = False) -> BenchReport:
         return check_bench(
@@ -116,13 +116,19 @@ class Session:
         )
         return [] if self._control.stopped else [run.path for run in runs if run.path]
 
-    def run_queue(self) -> None:
-        self._queue.run(self._taken_over())
+    def preload(self, kind: str, name: str) -> None:
+        """Import a plug-in ahead of a run, in which the import could not be stopped."""
+        plugins.find(kind, name, kind)
 
-    def run_job(self, job: Job, alone: bool = False) -> None:
-        """Add a job and take the queue, or take that job `alone` and leave the others waiting."""
-        camera, number = self._taken_over(), self.add(job)
-        self._queue.run(camera, number if alone else None)
+    def run_queue(self, if_empty: Job | None = None) -> None:
+        camera = self._taken_over()
+        if if_empty and all(entry.state != State.WAITING for entry in self._queue.entries):
+            self.add(if_empty)
+        self._queue.run(camera)
+
+    def run_job(self, job: Job) -> None:
+        """Take one job, and leave the others waiting."""
+        self._queue.run(self._taken_over(), only=self.add(job))
 
     def status(self) -> Status:
         entries, connected = self._queue.entries, self._connected

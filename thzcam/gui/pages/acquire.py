@@ -9,7 +9,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from thzcam.errors import InputError
+from thzcam.errors import AcquisitionError, InputError
 from thzcam.gui import dialogs
 from thzcam.gui.pages.job_form import PHASE, JobForm
 from thzcam.gui.pages.live_view import LiveView
@@ -23,6 +23,7 @@ from thzcam.gui.widgets.basics import Card, button, column, holding, row, scroll
 from thzcam.workflows.darkroom import Preview
 from thzcam.workflows.jobs import Exposure, Job, Resumption
 from thzcam.workflows.queue import State
+from thzcam.workflows.remote import ProcessEndedError
 from thzcam.workflows.session import Session, Status
 
 _ACQUIRING = "Acquiring"
@@ -70,12 +71,12 @@ class AcquirePage(Page):
         if self._waiting():
             self._run(partial(self.bench.call, Session.run_queue))
         elif job := self._job():
-            self._run(partial(self.bench.call, Session.run_job, job))
+            self._run(partial(self.bench.call, Session.run_queue, if_empty=job))
 
     def start_phase(self) -> None:
         self.form.mode.setCurrentText(PHASE)
         if job := self._job():
-            self._run(partial(self.bench.call, Session.run_job, job, alone=True))
+            self._run(partial(self.bench.call, Session.run_job, job))
 
     def ask_for_resumption(self) -> None:
         entry = next(iter(self.queue.selected()), self.live.image.entry)
@@ -124,11 +125,12 @@ class AcquirePage(Page):
                     consent: dict[str, Any] = {option: True}
                     self._banner.offer(text, partial(self._resume, replace(job, **consent)))
 
-        self._run(partial(self.bench.call, Session.run_job, job, alone=True), refused)
+        self._run(partial(self.bench.call, Session.run_job, job), refused)
 
     def _offer_resumption(self, error: BaseException) -> None:
         self._banner.show_error(error)
-        if (entry := self.live.image.entry) and entry.paths and entry.state == State.FAILED:
+        entry = self.live.image.entry
+        if isinstance(error, AcquisitionError | ProcessEndedError) and entry and entry.paths:
             reconnected = partial(self.resume, entry.paths[-1])
             self._banner.offer(
                 "Reconnect and resume", partial(self.station.open, self.station.source, reconnected)

@@ -34,7 +34,7 @@ class AlignPage(Page):
         self.mask_view = Thumbnail(theme, "White transmits", "The mask on the modulator")
         self.stage = StageCard(station)
         masks = Card("Mask", grid, self.mask_view)
-        controls = scrolling(masks, self.stage)
+        controls = scrolling(masks, self.stage, None)
 
         self.readout = Label(wording.UNKNOWN, "readout").yielding()
         self.peak = Label(look="figure", tip="The highest signal since the reset").yielding()

@@ -45,10 +45,10 @@ class BenchEditor(Card):
             self.open(str(path))
 
     def open(self, source: str) -> None:
-        if self._may_discard():
+        if self.may_discard():
             self._station.open(source)
 
-    def _may_discard(self) -> bool:
+    def may_discard(self) -> bool:
         question = "The changes to the bench file are not saved. Discard them?"
         if self.text.document().isModified() and not dialogs.confirm(self, "Bench file", question):
             return False
@@ -65,7 +65,7 @@ class BenchEditor(Card):
         )
 
     def _start_new(self) -> None:
-        if self._may_discard():
+        if self.may_discard():
             self._show("", TEMPLATE)
             self.text.document().setModified(True)
 

@@ -57,6 +57,7 @@ class CalibratePage(Page):
                 self.outcome,
                 self.accept,
             ),
+            None,
         )
         self.setLayout(row(split("calibrate", {steps: (300, 0), self.fit: (1000, 1)})))
         self.outcome.hide()

@@ -30,7 +30,7 @@ class FitView(QWidget):
                 beside=(None, Label("plain noise is good", "muted")),
             ),
         )
-        self.setLayout(row(split("fit", {values: (590, 1), holding(evidence): (440, 1)})))
+        self.setLayout(row(split("fit", {values: (590, 0), holding(evidence): (440, 1)})))
         self.show_report(None)
 
     def show_report(self, report: FitReport | None) -> None:

@@ -77,6 +77,8 @@ class JobForm(Card):
         )
         super().__init__("Run", self._rows, self.stop_early, None)
         self.mode.currentTextChanged.connect(self._suggest_standoffs)
+        self.family.textActivated.connect(lambda name: self._preload("masks", name))
+        self.goal.valueChanged.connect(lambda: self._preload("stopping", "uncertainty"))
         self.scene.textActivated.connect(self._place)
         for signal in (self.count.valueChanged, self.standoffs.textChanged, self.goal.valueChanged):
             signal.connect(self._refresh)
@@ -108,6 +110,9 @@ class JobForm(Card):
             until_uncertainty=self.goal.value() or None,
             scene="complex" if mode == PHASE else "auto",
         )
+
+    def _preload(self, kind: str, name: str) -> None:
+        self._station.courier.deliver(self._station.workers.bench.call(Session.preload, kind, name))
 
     def _place(self, scene: str) -> None:
         station = self._station

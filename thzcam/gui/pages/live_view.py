@@ -12,7 +12,7 @@ from thzcam.gui.widgets.result_view import ResultView
 from thzcam.gui.widgets.verdict import Verdict
 from thzcam.imaging.result import Result
 from thzcam.workflows.darkroom import Preview, Recipe
-from thzcam.workflows.jobs import Continuous
+from thzcam.workflows.jobs import Continuous, Exposure
 
 
 class LiveView:
@@ -52,8 +52,13 @@ class LiveView:
     def _show_preview(self, preview: Preview) -> None:
         self.maps.show_result(preview.result)
         self.verdict.show_result(preview.result, final=False)
-        if self.image.entry and isinstance(self.image.entry.job, Continuous):
+        job = self.image.entry and self.image.entry.job
+        if isinstance(job, Continuous):
             self.outlook.say("Following the latest readings.", "plain")
+        elif isinstance(job, Exposure) and job.scene == "complex":
+            self.outlook.say(
+                "A preview ignores phase. Amplitude and phase come at the end.", "warning"
+            )
         elif preview.still_improving:
             self.outlook.say("More masks still help.", "plain")
         else:

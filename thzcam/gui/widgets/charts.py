@@ -52,7 +52,7 @@ class Chart(Plot):
         self.curve.setDownsampling(auto=True, method="peak")
         self.level.hide()
         self.axes.getAxis("left").setWidth(58 if up else 36)
-        self.axes.layout.setContentsMargins(0, 8, 10, 0)  # Room for the outermost numbers.
+        self.axes.layout.setContentsMargins(0, 8, 10, 3)  # Room for the outermost numbers.
         self.draw()
         self.restyle()
 

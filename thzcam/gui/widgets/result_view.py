@@ -93,7 +93,11 @@ class ResultView(QWidget):
         spread = doubt and line_profile(doubt.values, pixel_mm, *view.line())[1]
         along_mm, values = line_profile(panel.values, pixel_mm, *view.line())
         self.profile.draw(along_mm, values, spread)
-        self.profile.axes.setRange(xRange=(0, along_mm[-1]), yRange=view.image.getLevels())
+        self.profile.axes.setXRange(0, along_mm[-1])
+        if name == "image":
+            self.profile.axes.setYRange(*view.image.getLevels())
+        else:
+            self.profile.axes.enableAutoRange("y")
         self.profile_card.title.setText("Profile" if name == "image" else f"Profile: {panel.title}")
 
     def _read_at(self, place: Place | None) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -26,9 +26,12 @@ class Thumbnail(QWidget):
         self._picture = QImage(grey.data, cols, rows, cols, QImage.Format.Format_Grayscale8).copy()
         self.update()
 
+    def sizeHint(self) -> QSize:
+        return QSize(100, 180)
+
     def picture_area(self) -> QRect:
         room = self.rect().adjusted(1, 1, -1, -self.fontMetrics().height() - 5)
-        size = QRect(0, 0, 1, 1).size() if self._picture.isNull() else self._picture.size()
+        size = QSize(1, 1) if self._picture.isNull() else self._picture.size()
         area = QRect(room.topLeft(), size.scaled(room.size(), Qt.AspectRatioMode.KeepAspectRatio))
         area.moveCenter(room.center())
         return area

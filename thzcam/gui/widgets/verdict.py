@@ -48,9 +48,9 @@ class Verdict(Card):
             self.facts.setText("")
             self.notes.show_notes()
             return
-        self.facts.setText(
-            f"{result.readings_used} readings · stand-off {result.optics.standoff_mm:.2f} mm"
-        )
+        sample = " ".join(result.sample[:80].split())
+        facts = f"{result.readings_used} readings · stand-off {result.optics.standoff_mm:.2f} mm"
+        self.facts.setText(f"{sample}\n{facts}".strip())
         self.notes.show_notes(result.warnings, result.corrections)
         if result.warnings:
             self.state.say(wording.counted(len(result.warnings), "warning"), "warning")
