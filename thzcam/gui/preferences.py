@@ -17,7 +17,8 @@ class Preferences(QObject):
         return str(self._settings.value(key, default))
 
     def set(self, key: str, value: str) -> None:
-        self._settings.setValue(key, value)
+        if value != self.get(key):  # Each change makes the event loop wait for the disk.
+            self._settings.setValue(key, value)
 
     @property
     def folder(self) -> Path:

@@ -1,5 +1,6 @@
 """Keeps an object in a process of its own, where it cannot hold up the caller's interpreter."""
 
+import atexit
 import logging
 import multiprocessing
 import os
@@ -90,6 +91,8 @@ class Remote(Generic[Kept]):
 class _Keeper:
     def __init__(self, factory: Callable[[], object]) -> None:
         Thread(target=_end_with_parent, daemon=True).start()
+        # A normal exit aborts if it finds another thread inside torch.
+        atexit.register(os._exit, 0)
         self._kept = factory()
 
     def apply(self, method: Callable[..., Any], args: Any, kwargs: Any) -> Any:

@@ -36,6 +36,8 @@ class RunWatch:
         self.left.setText("")
         self.doubtful.hide()
         self.trace.draw()
+        self.commanded.clear()
+        self.at_scene.clear()
 
     def show(self, entry: Entry, glance: Glance, units: str) -> None:
         self.commanded.draw(glance.mask)

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QSizePolicy,
     QSplitter,
+    QStyledItemDelegate,
     QVBoxLayout,
     QWidget,
 )
@@ -58,6 +59,7 @@ class Choice(QComboBox):
     def __init__(self, choices: Iterable[str], tip: str) -> None:
         super().__init__(minimumContentsLength=8)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setItemDelegate(QStyledItemDelegate(self))  # The default one ignores the style sheet.
         self.addItems(list(choices))
         self.setToolTip(tip)
 

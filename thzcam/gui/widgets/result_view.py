@@ -86,6 +86,7 @@ class ResultView(QWidget):
     def _draw_profile(self) -> None:
         if self.result is None:
             self.profile.draw()
+            self.profile_card.title.setText("Profile")
             return
         name, view = self._profiled()
         pixel_mm, panel = self.result.optics.pixel_mm, self._panels[name]

@@ -26,6 +26,10 @@ class Thumbnail(QWidget):
         self._picture = QImage(grey.data, cols, rows, cols, QImage.Format.Format_Grayscale8).copy()
         self.update()
 
+    def clear(self) -> None:
+        self._picture = QImage()
+        self.update()
+
     def sizeHint(self) -> QSize:
         return QSize(100, 180)
 
