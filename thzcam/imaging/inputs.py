@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from thzcam.errors import InputError, require_choice, require_whole
 from thzcam.imaging.estimate import Recipe
-from thzcam.imaging.methods import DEVICES, METHODS, PUBLISHED_METHODS, SCENES
+from thzcam.imaging.methods import DEVICES, METHODS, METHODS_WITH_PRIOR, PUBLISHED_METHODS, SCENES
 from thzcam.storage.calibration import Calibration, load_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
@@ -34,6 +34,8 @@ def check_recipe(recipe: Recipe, scene: str, runs: Sequence[Run]) -> None:
     require_choice("scene", scene, SCENES)
     require_choice("device", recipe.device, DEVICES)
     require_whole("seed", recipe.seed, at_least=0)
+    if recipe.prior is not None and recipe.method not in METHODS_WITH_PRIOR:
+        raise InputError(f"{recipe.method} uses no prior. Leave prior out.")
     bucket = any(run.optics.detection == "bucket" for run in runs)
     if scene == "complex" and bucket:
         raise InputError(

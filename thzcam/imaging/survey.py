@@ -1,14 +1,16 @@
 """Everything that is settled before a method runs: faults, leak, focus, and the kind of scene."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 from thzcam.imaging.faults import MIN_READINGS, Faults, find_faults
 from thzcam.imaging.focus import refocus
 from thzcam.imaging.observations import Observations
+from thzcam.imaging.pilot import Pilot
 from thzcam.storage.run import Role
 
 _MOSTLY_OPEN, _POOR_FIT, _FINE_FIT = 0.45, 0.3, 0.05
-_COMPLEX_IS_BETTER = 0.8  # Its prediction error over that of a real scene.
+_COMPLEX_IS_BETTER, _BY_CHANCE = 0.9, 1.2  # The second, over the root of the number of readings.
 _LEAST_LEAK = 0.04
 
 
@@ -40,10 +42,7 @@ def survey(observations: Observations, scene: str, may_refocus: bool, may_be_com
             f"{focused.observations.optics.standoff_mm:.2f} mm. A calibration finds it more exactly."
         )
         faults, notes = focused, [*notes, note]
-    shifts_phase = _might_shift_phase(faults) and (
-        as_entered.on(observations, is_complex=True).pilot.prediction_error
-        < _COMPLEX_IS_BETTER * faults.pilot.prediction_error
-    )
+    shifts_phase = _might_shift_phase(faults) and _complex_is_better(as_entered, faults.pilot)
     if not (shifts_phase and scene == "auto" and may_be_complex):
         return replace(found, faults=faults, notes=notes, shifts_phase=shifts_phase)
     note = "A real scene does not explain the readings and a complex one does: recovered the phase."
@@ -74,3 +73,10 @@ def _might_shift_phase(faults: Faults) -> bool:
     mostly_open = scene.mean() > _MOSTLY_OPEN * min(1.0, float(scene.max()))
     coherent = faults.observations.optics.detection == "coherent"
     return coherent and unexplained > (_FINE_FIT if mostly_open else _POOR_FIT)
+
+
+def _complex_is_better(faults: Faults, real: Pilot) -> bool:
+    """By both measures together: whether it is simpler, and whether it predicts better."""
+    other = faults.on(faults.observations, is_complex=True).pilot
+    share = _COMPLEX_IS_BETTER - _BY_CHANCE / math.sqrt(faults.used.sum())
+    return other.fit.cost * other.prediction_error < share**2 * real.fit.cost * real.prediction_error

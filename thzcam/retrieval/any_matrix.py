@@ -27,9 +27,9 @@ def solve_with_image_prior(
     seed: int,
     background: Array | None,
 ) -> Array:
-    unit = float(np.linalg.norm(matrix)) / np.sqrt(matrix.size) or 1.0  # For single precision.
+    unit = float(np.linalg.norm(matrix) / np.sqrt(matrix.size)) or 1.0  # For single precision.
     known = None if background is None else (background / unit).astype(np.complex64)
-    operator = MatrixOperator(matrix / unit + 0j, shape, known)
+    operator = MatrixOperator(matrix / unit, shape, known)
     problem = Problem(operator, intensities / unit**2, np.ones(len(matrix), bool))
     scene = solve_tv(problem, ceiling=1.0, steps=_TV_STEPS).scene
     if method == "deepinit-pnp":

@@ -60,9 +60,11 @@ class Problem:
         """
         if self.linear:
             return self._single - fields, np.ones_like(fields)
+        fields = fields + self._faint_light
         sizes = abs(fields)
         scale = np.maximum(self.amplitudes + sizes, 2 * self._dim_amplitude)
-        return (self._single - sizes * sizes) / scale, fields.conj() / np.maximum(sizes, self._dim_amplitude)
+        slopes = fields.conj() / np.maximum(sizes, self._least_size)
+        return (self._single - sizes * sizes) / scale, slopes
 
     def relevant(self, misfit: Array) -> Array:
         """The part of a misfit that the scene has to explain."""
@@ -83,6 +85,15 @@ class Problem:
     def flat_fields(self, level: float) -> Array:
         """As `fields` for one featureless scene."""
         return np.asarray(level * self.operator.open_response + self.operator.background)[None]
+
+    @cached_property
+    def _least_size(self) -> Array:
+        return np.where(self.amplitudes > self._dim_amplitude, TINY, self._dim_amplitude)
+
+    @cached_property
+    def _faint_light(self) -> Array:
+        """Gives the fields of a black scene a phase, so that a solver can leave it."""
+        return np.asarray(np.float32(1e-9) * self.operator.open_response)
 
     @cached_property
     def _single(self) -> Array:

@@ -13,7 +13,8 @@ from thzcam.retrieval.whitening import Spectrum
 
 Denoise = Callable[[Array, float], Array]
 
-_RIDGE_PER_NOISE = 1.5
+_RIDGE_PER_NOISE = 2.0
+_MOST_NOISE = 8.0  # Over the median squared misfit of the start.
 _ERROR_PER_SPREAD = 2.15  # The draws agree more than they should. Measured on simulated scenes.
 _MEMORY = 0.5  # How much of a correction is applied again in the next step.
 _GAIN, _MAX_GAIN = 0.6, 2.0
@@ -25,7 +26,7 @@ class Schedule:
     first_sigma: float = 0.6
     last_sigma: float = 0.04
     steps: int = 24
-    averaged_steps: int = 5
+    averaged_steps: int = 6
     inner_steps: int = 4  # Of conjugate gradients.
 
 
@@ -56,9 +57,10 @@ class Sampler:
         fields = problem.fields(scene)
         spectrum, misfit = Spectrum.of(problem, fields, tangents), Jacobian(problem, fields, tangents).misfit
         noise_variance = float(np.median(misfit[:, problem.used] ** 2))
+        most_noise = _MOST_NOISE * noise_variance  # Or a scene that the prior rejects would be noise.
         sigmas = np.geomspace(schedule.first_sigma, schedule.last_sigma, schedule.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
-            ridge = _RIDGE_PER_NOISE * noise_variance / sigma**2 + 1e-5 * spectrum.rest_mean
+            ridge = _RIDGE_PER_NOISE * min(noise_variance, most_noise) / sigma**2 + 1e-5 * spectrum.rest_mean
             scenes, tangents = chart.scenes(self._maps)
             jacobian = Jacobian(problem, problem.fields(scenes), tangents)
             change, left = _ridge_step(jacobian, spectrum, ridge, schedule.inner_steps)

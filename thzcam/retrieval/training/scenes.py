@@ -7,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from thzcam.retrieval.training.canvas import SIDE, Canvas, stretched
+from thzcam.retrieval.training.canvas import CIRCLE, FINE_SIDE, SIDE, SUPERSAMPLING, Canvas, stretched
 from thzcam.retrieval.training.parts import blob, draw_part, polygon, random_turn
 from thzcam.retrieval.training.phantoms import draw_phantom
 
@@ -19,7 +19,8 @@ def generated_scenes(
     rng: Generator, pictures: Scene | None = None, picture_share: float = 0.16
 ) -> Iterator[Scene]:
     """Endless 28 x 28 scenes in [0, 1], a share of them made from the square `pictures`."""
-    kinds, shares = (_stencil, _textured_object, _phantom, _clutter), (0.42, 0.32, 0.15, 0.11)
+    kinds = (_stencil, _textured_object, _phantom, _clutter, _pattern, _specks)
+    shares = (0.37, 0.3, 0.13, 0.09, 0.08, 0.03)
     while True:
         if pictures is not None and rng.random() < picture_share:
             scene = _picture(rng, pictures[rng.integers(len(pictures))])
@@ -110,6 +111,26 @@ def _clutter(rng: Generator) -> Scene:
     scene = gaussian_filter(canvas.pixels(), rng.uniform(0, 1.5))
     scene += _texture(rng, 1, rng.uniform(-1, 1)) * rng.uniform(0, 0.2)
     return np.asarray(scene * np.exp(rng.uniform(0, 0.6) * (_texture(rng, 1, -1) - 0.7)))
+
+
+def _pattern(rng: Generator) -> Scene:
+    """Stripes or a maze: a few plane waves of about one period, cut to two levels."""
+    canvas, count = _view(rng), rng.choice([1, 2, 3, 12])
+    periods_px = np.exp(rng.uniform(1.3, 2.8) + rng.normal(0, 0.25, count))
+    waves = np.array([random_turn(rng) for _ in range(count)]) / periods_px / SUPERSAMPLING
+    down, across = (np.exp(2j * np.pi * np.outer(k, np.arange(FINE_SIDE))) for k in (waves.imag, waves.real))
+    field = ((down.T * np.exp(2j * np.pi * rng.random(count))) @ across).real / np.sqrt(count)
+    canvas.fill(blob(rng)[0] * rng.choice([0.8, 4]), 1.0)
+    fine = (field > rng.uniform(-0.4, 0.6)).reshape(SIDE, SUPERSAMPLING, SIDE, SUPERSAMPLING)
+    return np.asarray(canvas.pixels() * fine.mean(axis=(1, 3)), np.float32)
+
+
+def _specks(rng: Generator) -> Scene:
+    canvas, radius = _view(rng), np.exp(rng.uniform(-3.2, -1.9))
+    for _ in range(rng.integers(1, 30)):
+        centre = complex(*rng.uniform(-0.95, 0.95, 2))
+        canvas.fill(centre + CIRCLE * radius * rng.uniform(0.7, 1.3), 1.0)
+    return canvas.pixels()
 
 
 def _picture(rng: Generator, picture: Scene) -> Scene:
