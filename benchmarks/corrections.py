@@ -1,4 +1,4 @@
-"""How well the corrections hold, for faults of several sizes and shapes and at several noise levels."""
+"""How well the corrections hold, for faults of many sizes and shapes, at three noise levels."""
 
 import numpy as np
 from scenes import measure, paper_optics, ssim, varied
@@ -36,7 +36,9 @@ FAULTS = {
     "40 % lag": lambda y: lagged(y, 0.4),
     "8 % spikes, ±30 %": lambda y: spiked(y, 0.08, (0.7, 1.3)),
     "1 % spikes, x 10000": lambda y: spiked(y, 0.01, (1e4, -1e4)),
-    "ramp, lag, spikes": lambda y: spiked(lagged(y * (1.04 - 0.08 * time_of(y)), 0.25), 0.03, (0, 1.6)),
+    "ramp, lag, spikes": lambda y: spiked(
+        lagged(y * (1.04 - 0.08 * time_of(y)), 0.25), 0.03, (0, 1.6)
+    ),
 }
 SNRS = (30, 300, 3000)
 

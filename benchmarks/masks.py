@@ -72,7 +72,9 @@ def strangers() -> None:
     for seed, (name, scene) in enumerate(unfamiliar().items()):
         run, truth = measure(scene, 392, seed=seed)
         pairs = (
-            "/".join(f"{ssim(truth, solve(m, coding(run, n))[0]):.2f}" for m in ("deepinit-pnp", "tv"))
+            "/".join(
+                f"{ssim(truth, solve(m, coding(run, n))[0]):.2f}" for m in ("deepinit-pnp", "tv")
+            )
             for n in COUNTS[1:]
         )
         print(f"  {name:<13}", *pairs, sep="  ")

@@ -45,14 +45,21 @@ if __name__ == "__main__":
     for side, count, method, standoffs, target in JOBS:
         scene, optics = "stencil" if standoffs == 1 else "wedge", paper_optics(side)
         measured = [
-            measure(scene, count, optics=optics.at_standoff(10 + 4 * i), seed=i) for i in range(standoffs)
+            measure(scene, count, optics=optics.at_standoff(10 + 4 * i), seed=i)
+            for i in range(standoffs)
         ]
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            result, seconds, peak_gb = fresh.submit(timed, [run for run, _ in measured], method).result()
+            result, seconds, peak_gb = fresh.submit(
+                timed, [run for run, _ in measured], method
+            ).result()
         truth = measured[0][1]
         if standoffs == 1:
             quality = f"SSIM {ssim(truth, result.image):.3f}"
         else:
             quality = f"phase to {np.std(result.phase - np.angle(truth)):.3f} rad"
         job = f"{side} x {side}, {standoffs} x {count} masks, {method}"
-        print(f"{job:<42} {seconds:6.2f} s {peak_gb:5.2f} GB  {quality:<20} {target}", *result.warnings, flush=True)
+        print(
+            f"{job:<42} {seconds:6.2f} s {peak_gb:5.2f} GB  {quality:<20} {target}",
+            *result.warnings,
+            flush=True,
+        )

@@ -56,7 +56,7 @@ class LockIn(Detector):
         chosen = {key: self._setting(key) for key in self.SETTINGS}
         return chosen | measured | {"harmonic": self._number("HARM?")}
 
-    def prepare(self) -> None:
+    def arm(self) -> None:
         self._latch_is_stale = True
 
     def read(self) -> Reading:

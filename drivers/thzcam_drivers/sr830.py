@@ -57,8 +57,8 @@ class SR830(LockIn):
         super().__init__(link, filtering | {"sensitivity_v": sensitivity_v})
         self._time_constant_in_force: int | None = None
 
-    def prepare(self) -> None:
-        super().prepare()
+    def arm(self) -> None:
+        super().arm()
         self._time_constant_in_force = self._link.exchange(self._time_constant_index)
 
     def _snap(self) -> Reading:

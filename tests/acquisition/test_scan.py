@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import thzcam
-from thzcam.workflows.scan import echo_standoffs_mm, scan
+from thzcam.optics.standoffs import echo_standoffs_mm
+from thzcam.workflows.scan import scan
 from thzcam_sim.devices import SimulatedDetector
 from thzcam_sim.presets import bench_text
 

@@ -53,7 +53,9 @@ def test_in_contact_the_detector_sums_what_the_mask_and_the_scene_pass(optics):
 
 
 def test_a_closed_mask_passes_the_square_of_the_leak(optics):
-    opened, closed = replace(optics, leak=0.2j).predict([[[1] * 28] * 28, [[0] * 28] * 28], np.ones((28, 28)))
+    opened, closed = replace(optics, leak=0.2j).predict(
+        [[[1] * 28] * 28, [[0] * 28] * 28], np.ones((28, 28))
+    )
     assert closed / opened == pytest.approx(0.04)
 
 

@@ -39,5 +39,9 @@ def test_mask_products_are_the_same_on_several_threads(monkeypatch):
     masks, rng = bernoulli((70, 100), 23).reshape(23, -1), np.random.default_rng(0)
     masks.flags.writeable = False
     weights, factors = ((rng.random((2, n, 2)) @ [1, 1j]).astype("F") for n in (7000, 23))
-    np.testing.assert_allclose(mask_products.sum_under_masks(masks, weights), weights @ masks.T, rtol=1e-4)
-    np.testing.assert_allclose(mask_products.combine_masks(masks, factors), factors @ masks, rtol=1e-4)
+    np.testing.assert_allclose(
+        mask_products.sum_under_masks(masks, weights), weights @ masks.T, rtol=1e-4
+    )
+    np.testing.assert_allclose(
+        mask_products.combine_masks(masks, factors), factors @ masks, rtol=1e-4
+    )

@@ -30,7 +30,9 @@ def test_the_finer_grid_agrees_with_the_camera_closely_but_not_exactly(optics, c
 def test_the_noise_is_the_stated_share_of_the_mean_reading(optics):
     bench, masks = VirtualBench(optics, SimSettings(snr=50)), bernoulli((28, 28), 2000)
     readings = signals(bench, masks, VirtualBench.read)
-    assert np.std(readings.real - signals(bench, masks)) == pytest.approx(readings.real.mean() / 50, rel=0.12)
+    assert np.std(readings.real - signals(bench, masks)) == pytest.approx(
+        readings.real.mean() / 50, rel=0.12
+    )
 
 
 @pytest.mark.parametrize("scene", SCENES)
@@ -50,7 +52,9 @@ def test_a_picture_fills_the_field_the_right_way_up(optics, tmp_path):
 
 def test_the_sample_shifts_down_and_right_and_turns_anticlockwise(optics):
     upright = VirtualBench(optics, SimSettings(scene="letter-f")).truth()
-    moved = VirtualBench(optics, SimSettings("letter-f", shift_mm=(1.0, 0.5), rotation_deg=90)).truth()
+    moved = VirtualBench(
+        optics, SimSettings("letter-f", shift_mm=(1.0, 0.5), rotation_deg=90)
+    ).truth()
     np.testing.assert_allclose(moved, np.roll(np.rot90(upright), (2, 1), axis=(0, 1)))
 
 

@@ -63,7 +63,7 @@ class Detector(Device, ABC):
     def read(self) -> Reading:
         """Measure now."""
 
-    def prepare(self) -> None:
+    def arm(self) -> None:
         """A series of readings begins: forget overloads and the like from before it."""
 
     def settling_time_s(self) -> float:

@@ -16,7 +16,7 @@ class Meter:
     ) -> None:
         self.modulator, self.detector, self.settle_s = modulator, detector, settle_s
         self._waits_s = [settle_s] + [detector.correlation_time_s()] * (averages - 1)
-        detector.prepare()
+        detector.arm()
 
     def measure(self, mask: Masks, stop: StopRequest) -> Reading | None:
         """The averaged reading under `mask`, or None if a stop cut a wait short."""

@@ -9,15 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from thzcam.imaging.observations import Observations
+from thzcam.optics.standoffs import cancel_echo
 from thzcam.storage.run import Run
 
 
 def is_echo_series(runs: Sequence[Run]) -> bool:
-    if len(runs) != 3 or not all(np.array_equal(run.masks, runs[0].masks) for run in runs[1:]):
+    if not cancel_echo([run.optics.standoff_mm for run in runs], runs[0].optics.wavelength_mm):
         return False
-    steps_mm = np.diff(sorted(run.optics.standoff_mm for run in runs))
-    in_step = np.allclose(steps_mm, runs[0].optics.wavelength_mm / 6, rtol=0.15)
-    return in_step and all(run.taken.all() for run in runs)
+    return all(np.array_equal(run.masks, runs[0].masks) and run.taken.all() for run in runs)
 
 
 def averaged(three: Observations) -> Observations:

@@ -69,7 +69,9 @@ def new_sampler(faults: Faults, recipe: Recipe, chains: int = _CHAINS) -> Sample
         chart = ComplexChart(*loss_and_delay(scene / level), level)
     else:
         chart = RealChart(scene, absolute and scene.max() > _DARK)
-    return Sampler(chart, LearnedPrior(recipe.prior, recipe.device, scene.size), recipe.seed, chains)
+    return Sampler(
+        chart, LearnedPrior(recipe.prior, recipe.device, scene.size), recipe.seed, chains
+    )
 
 
 def sample(

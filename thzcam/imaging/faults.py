@@ -15,7 +15,7 @@ from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role
 
 MIN_READINGS = 40  # With fewer, faults cannot be told from the scene.
-_MAX_ROUNDS = 8
+_MAX_ROUNDS = 10
 _MAX_LAG, _DRIFT_RANGE = 0.8, (-0.5, 1.0)
 
 
@@ -48,7 +48,7 @@ class Faults:
         return float(np.ptp(self.drift))
 
     def level(self, role: Role) -> float:
-        """The typical intensity under the masks of a role, with its offset; NaN if there is none."""
+        """The typical intensity under the masks of a role, with its offset; NaN if none."""
         intensities = self.observations.flipped(self.signal - self.offset)
         chosen = intensities[self.used & (self.observations.roles == role)]
         return float(np.median(chosen)) if len(chosen) else np.nan
@@ -85,7 +85,7 @@ def no_faults(observations: Observations, is_complex: bool) -> Faults:
 
 
 def find_faults(observations: Observations, is_complex: bool, last: Faults | None = None) -> Faults:
-    """Fit and correct in turn until nothing changes; only once if the `last` live image is given."""
+    """Fit and correct in turn until nothing changes, or once more after a `last` live image."""
     faults = no_faults(observations, is_complex)
     if observations.usable.sum() < MIN_READINGS:
         return faults
@@ -102,9 +102,12 @@ def find_faults(observations: Observations, is_complex: bool, last: Faults | Non
         problem = observations.problem(faults.signal, faults.used, patterns if blind else None)
         pilot = Pilot(problem, is_complex, start)
         step, errors, left = _step(observations, pilot, patterns)
-        predicted, spikes = pilot.predicted, spikes_after_fit(observations, left, pilot)
-        if rounds_left > _MAX_ROUNDS / 2 and np.any(spikes & faults.used):
+        early = rounds_left > _MAX_ROUNDS / 2
+        predicted, spikes = pilot.predicted, spikes_after_fit(observations, left, pilot, not early)
+        if early and np.any(spikes & faults.used):
             continue  # The step is not to be trusted while spikes have a say in it.
+        if abs(step[LAG]) > 3 * errors[LAG] and observations.unlit is None:
+            step[OFFSET] = 0  # A closed mask follows an open one, so first the lag must be right.
         kept = terms.evident(amounts + step, errors)
         before, amounts = amounts, np.where(kept, amounts + step, 0)
         amounts[LAG], amounts[OPEN] = amounts[LAG].clip(-_MAX_LAG, _MAX_LAG), 0
@@ -125,11 +128,17 @@ def _previous(faults: Faults, spikes: Chosen, predicted: Array) -> Values:
     observations = faults.observations
     expected = (observations.flipped(predicted) - faults.offset) / (1 + faults.drift)
     expected += faults.lag * (np.roll(expected, 1) - expected)
-    trusted = np.where(observations.usable & ~spikes, observations.signal, expected)
+    sound = observations.usable & ~spikes
+    for role in (Role.OPEN_REFERENCE, Role.CLOSED_REFERENCE):
+        if (sound & (kind := observations.roles == role)).any():
+            expected[kind] = np.median(observations.signal[sound & kind])
+    trusted = np.where(sound, observations.signal, expected)
     return np.where(observations.first_in_stretch, trusted, np.roll(trusted, 1))
 
 
-def _step(observations: Observations, pilot: Pilot, patterns: Values) -> tuple[Values, Values, Values]:
+def _step(
+    observations: Observations, pilot: Pilot, patterns: Values
+) -> tuple[Values, Values, Values]:
     """How much more of each term the fit shows, its standard error, and the misfit then left."""
     used, scale = pilot.problem.used, pilot.problem.reading_scale
     wanted = pilot.misfit * (-1 if observations.unlit is None else 1)
@@ -140,7 +149,9 @@ def _step(observations: Observations, pilot: Pilot, patterns: Values) -> tuple[V
     return step[:-1], errors[:-1] * pilot.prediction_error, wanted - step @ patterns
 
 
-def _from_references(observations: Observations, patterns: Values, wanted: Values) -> tuple[Values, Values]:
+def _from_references(
+    observations: Observations, patterns: Values, wanted: Values
+) -> tuple[Values, Values]:
     """A scan confounds faults with the scene, so only the references' own scatter tells."""
     used = observations.usable & (observations.roles != Role.CODING)
     step, errors = regress(patterns * used, wanted)

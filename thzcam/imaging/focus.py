@@ -22,7 +22,9 @@ def refocus(faults: Faults) -> Faults | None:
     nearest_mm, behind_mm = min(o.standoff_mm for o in optics), min(o.detector_mm for o in optics)
     if nearest_mm == 0 or faults.pilot.is_complex:  # A phase map can mimic any defocus.
         return None
-    step_mm = resolution_mm(optics[0]) ** 2 / optics[0].wavelength_mm  # A quarter of the focal depth.
+    step_mm = (
+        resolution_mm(optics[0]) ** 2 / optics[0].wavelength_mm
+    )  # A quarter of the focal depth.
 
     @cache
     def cost(steps: float) -> float:

@@ -65,7 +65,7 @@ def as_calibration(calibration: Calibration | StrPath | None) -> Calibration | N
 def with_optics_in_force(
     runs: Sequence[Run], calibration: Calibration | None, standoff_mm: float | None = None
 ) -> list[Run]:
-    """The runs under a calibration, and with the first moved to `standoff_mm` and the rest along."""
+    """The runs under a calibration, with the first moved to `standoff_mm` and the rest along."""
     optics = [run.optics for run in runs]
     if calibration is not None:
         for index, run in enumerate(runs):
@@ -79,4 +79,6 @@ def with_optics_in_force(
     if standoff_mm is not None:
         moved_mm = optics[0].at_standoff(standoff_mm).standoff_mm - optics[0].standoff_mm
         optics = [o.at_standoff(o.standoff_mm + moved_mm) for o in optics]
-    return [run if o is run.optics else run.with_optics(o) for run, o in zip(runs, optics, strict=True)]
+    return [
+        run if o is run.optics else run.with_optics(o) for run, o in zip(runs, optics, strict=True)
+    ]

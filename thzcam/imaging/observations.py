@@ -67,7 +67,9 @@ class Observations:
     ) -> Problem:
         readings = self.flipped(self.signal if signal is None else signal)
         linear = self.optics.detection == "bucket"
-        return Problem(self.operator, readings, self.usable if used is None else used, linear, nuisance)
+        return Problem(
+            self.operator, readings, self.usable if used is None else used, linear, nuisance
+        )
 
     def with_optics(self, change: Callable[[Optics], Optics]) -> Self:
         return replace(self, benches=tuple((change(o), masks) for o, masks in self.benches))
@@ -93,7 +95,9 @@ def observe(runs: Sequence[Run]) -> Observations:
             np.concatenate([part.signal for part in parts]),
             np.concatenate([part.usable for part in parts]),
             np.concatenate([part.roles for part in parts]),
-            np.concatenate([part.stretches + start for part, start in zip(parts, starts, strict=False)]),
+            np.concatenate(
+                [part.stretches + start for part, start in zip(parts, starts, strict=False)]
+            ),
             whole.absolute,
             None if whole.unlit is None else np.concatenate([part.unlit for part in parts]),  # type: ignore[arg-type]
             tuple(dict.fromkeys(note for part in parts for note in part.notes)),
@@ -121,7 +125,9 @@ def _observe_one(run: Run) -> Observations:
     signal = np.where(usable, signal - optics.offset, 0) / (optics.gain or 1.0)
     # No mask of 0 and 1 gives a negative intensity, so the readings show their own sign.
     kinds = (usable & (run.roles == role) for role in Role)
-    typical = max((np.median(signal[kind]) for kind in kinds if kind.sum() > 2), key=abs, default=signal.sum())
+    typical = max(
+        (np.median(signal[kind]) for kind in kinds if kind.sum() > 2), key=abs, default=signal.sum()
+    )
     if optics.detection == "bucket" and run.masks.min() < 0:
         typical = run.masks.sum(axis=(1, 2)) @ signal
     if typical < 0:
@@ -134,7 +140,9 @@ def _observe_one(run: Run) -> Observations:
     unlit = _unlit_intensity(run, signal) if optics.chopped == "projector" else None
     absolute = optics.gain is not None
     benches = ((optics, run.masks),)
-    return Observations(benches, signal, usable, run.roles, stretches, absolute, unlit, tuple(notes))
+    return Observations(
+        benches, signal, usable, run.roles, stretches, absolute, unlit, tuple(notes)
+    )
 
 
 def _unlit_intensity(run: Run, signal: Values) -> Values:
@@ -156,7 +164,9 @@ def _in_range(observations: Observations) -> Observations:
         half = np.full(observations.optics.shape, 0.5, np.float32)
         expected = abs(observations.problem().predict(half))[observations.usable]
         readings = abs(observations.flipped(observations.signal))[observations.usable]
-        wanted, found = (np.quantile(values, 0.75) or values.max() for values in (expected, readings))
+        wanted, found = (
+            np.quantile(values, 0.75) or values.max() for values in (expected, readings)
+        )
         observations = observations.rescaled(float(wanted) / (float(found) or 1.0))
     observations.signal.clip(-_LARGEST, _LARGEST, out=observations.signal)
     return observations

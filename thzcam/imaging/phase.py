@@ -21,7 +21,11 @@ def loss_and_delay(scene: Array) -> tuple[Array, Array]:
 
     lit = abs(scene) > 0.3 * open_level(scene)  # Elsewhere the phase is noise.
     wrapped = np.where(lit, np.angle(scene * scene.sum().conj()), 0)
-    delay = unwrap_phase(wrapped, rng=0) if min(scene.shape) > 1 else np.unwrap(wrapped.ravel()).reshape(scene.shape)
+    delay = (
+        unwrap_phase(wrapped, rng=0)
+        if min(scene.shape) > 1
+        else np.unwrap(wrapped.ravel()).reshape(scene.shape)
+    )
     least = np.quantile(delay[lit], 0.15) if lit.any() else 0.0
     return 1 - abs(scene), np.where(lit, delay - least, 0).astype(np.float32)
 

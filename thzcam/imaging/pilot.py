@@ -1,4 +1,4 @@
-"""A quick fit with no learned prior, by which one model of the readings is judged against another."""
+"""A quick fit with no learned prior, to judge one model of the readings against another."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from thzcam.retrieval.problem import TINY, Problem
 from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
 
 _COMPLEX_STEPS = 80
-_USUAL_OPTIMISM = 2.0
+_USUAL_OPTIMISM = 3.0
 _FAINT = 0.4
 
 
@@ -51,7 +51,9 @@ class Pilot:
         signs = np.random.default_rng(1).choice([-1.0, 1.0], len(problem.used))
         nudge = problem.relevant(signs * (self._rms(self.misfit) + TINY) / 2)
         nudged = replace(problem, readings=problem.readings + nudge * problem.reading_scale)
-        followed = (Pilot(nudged, self.is_complex).predicted - self.predicted) / problem.reading_scale
+        followed = (
+            Pilot(nudged, self.is_complex).predicted - self.predicted
+        ) / problem.reading_scale
         return 1 / float(np.clip(1 - followed @ nudge / (nudge @ nudge + 1e-60), 0.1, 1))
 
     @cached_property
@@ -74,4 +76,6 @@ class Pilot:
         return self.prediction_error / max(contrast, 1e-30)
 
     def _rms(self, misfit: Array) -> float:
-        return math.sqrt(np.sum(self.problem.relevant(misfit) ** 2) / self.problem.degrees_of_freedom)
+        return math.sqrt(
+            np.sum(self.problem.relevant(misfit) ** 2) / self.problem.degrees_of_freedom
+        )

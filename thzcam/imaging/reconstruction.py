@@ -63,7 +63,9 @@ def reconstruct(
         if correct and is_echo_series(runs):
             observations = averaged(observations)
         if correct:
-            found = survey(observations, scene, standoff_mm is None, method not in PUBLISHED_METHODS)
+            found = survey(
+                observations, scene, standoff_mm is None, method not in PUBLISHED_METHODS
+            )
         else:
             found = Survey(no_faults(observations, is_complex=scene == "complex"))
         estimated = estimate(found.faults, recipe, on_progress)

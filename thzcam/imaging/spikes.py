@@ -7,7 +7,8 @@ from thzcam.imaging.pilot import Pilot
 from thzcam.retrieval.operators import Array
 from thzcam.storage.run import Role
 
-_FIRST_SIGHT_SD, _AFTER_FIT_SD = 7.0, 5.0
+_FIRST_SIGHT_SD, _AFTER_FIT_SD, _SUSPECT_SD = 7.0, 5.0, 3.0
+_ORTHOGONAL_MARGIN = 5.0
 _MAX_SHARE = 0.2  # More than this are no spikes: the model is wrong.
 
 
@@ -22,25 +23,40 @@ def spikes_at_first_sight(observations: Observations, scene: Array | None) -> tu
     # Not the problem's own misfit, whose scale one huge spike would set.
     sizes = abs(predicted).clip(min=np.mean(abs(predicted)) + 1e-300)
     misfit = (problem.readings - predicted) / (1 if problem.linear else np.sqrt(sizes))
-    return _beyond(observations, misfit, usable, _FIRST_SIGHT_SD), predicted
+    return _beyond(
+        observations, _surprise(observations, misfit, usable), _FIRST_SIGHT_SD
+    ), predicted
 
 
-def spikes_after_fit(observations: Observations, misfit: Values, pilot: Pilot) -> Chosen:
+def spikes_after_fit(
+    observations: Observations, misfit: Values, pilot: Pilot, final: bool
+) -> Chosen:
     """The spikes in the `misfit` of a fit. Readings that it explains after all are let back in."""
     problem = pilot.problem
     if not problem.linear:  # A spike must not set its own scale.
         expected = pilot.predicted.clip(min=pilot.predicted.mean() + 1e-30)
         misfit = misfit * problem.reading_scale / np.sqrt(expected)
     as_if_fitted = np.where(problem.used, misfit, misfit / pilot.optimism)
-    return _beyond(observations, as_if_fitted, problem.used, _AFTER_FIT_SD)
+    surprise = _surprise(observations, as_if_fitted, problem.used)
+    # Spikes in the fit hide smaller ones. Suspects that prove innocent come back in the next round.
+    spoiled = np.any(surprise[problem.used] > _AFTER_FIT_SD)
+    return _beyond(observations, surprise, _SUSPECT_SD if spoiled and not final else _AFTER_FIT_SD)
 
 
-def _beyond(observations: Observations, misfit: Values, typical: Chosen, limit_sd: float) -> Chosen:
-    usable, traits = observations.usable, observations.traits
-    misfit = misfit.copy()
+def _surprise(observations: Observations, misfit: Values, typical: Chosen) -> Values:
+    """The size of each misfit in standard deviations, allowing for the kind of its mask."""
+    misfit, traits = misfit.copy(), observations.traits
     for role in Role:  # A reference is judged against its own kind.
-        if (kind := usable & (observations.roles == role)).any():
+        if (kind := observations.usable & (observations.roles == role)).any():
             misfit[kind] -= np.median(misfit[kind])
-    sd = np.quantile(abs(misfit[typical]), 0.68)
-    spikes = usable & (abs(misfit) > limit_sd * sd * traits.grain)
+    coding = observations.roles == Role.CODING
+    sizes = abs(misfit) / np.where(coding, traits.grain, np.median(traits.grain))
+    return np.asarray(sizes / (np.quantile(sizes[typical], 0.68) + 1e-300))
+
+
+def _beyond(observations: Observations, surprise: Values, limit_sd: float) -> Chosen:
+    usable, traits = observations.usable, observations.traits
+    if traits.signed and not traits.interchangeable:  # No other reading vouches for one of these.
+        limit_sd *= _ORTHOGONAL_MARGIN
+    spikes = usable & (surprise > limit_sd)
     return np.asarray(spikes & (not traits.scanning and spikes.sum() <= _MAX_SHARE * usable.sum()))

@@ -26,12 +26,16 @@ class Survey:
         return self.faults.sentences() + self.notes
 
 
-def survey(observations: Observations, scene: str, may_refocus: bool, may_be_complex: bool) -> Survey:
+def survey(
+    observations: Observations, scene: str, may_refocus: bool, may_be_complex: bool
+) -> Survey:
     found = Survey(find_faults(observations, scene == "complex"))
     if leak := _leak_in_references(found.faults):
         observations = observations.with_optics(lambda optics: replace(optics, leak=leak))
         note = f"Took a leak of {100 * leak:.0f} % in amplitude from the reference masks."
-        found = Survey(find_faults(observations, scene == "complex"), [note], uncalibrated_leak=True)
+        found = Survey(
+            find_faults(observations, scene == "complex"), [note], uncalibrated_leak=True
+        )
     as_entered = found.faults
     if scene == "complex" or as_entered.used.sum() < MIN_READINGS:
         return found
@@ -39,7 +43,7 @@ def survey(observations: Observations, scene: str, may_refocus: bool, may_be_com
     if may_refocus and (focused := refocus(faults)):
         note = (
             f"Refocused from a stand-off of {observations.optics.standoff_mm:.2f} mm to "
-            f"{focused.observations.optics.standoff_mm:.2f} mm. A calibration finds it more exactly."
+            f"{focused.observations.optics.standoff_mm:.2f} mm. A calibration is more exact."
         )
         faults, notes = focused, [*notes, note]
     shifts_phase = _might_shift_phase(faults) and _complex_is_better(as_entered, faults.pilot)
@@ -57,7 +61,9 @@ def _leak_in_references(faults: Faults) -> float:
     closed references to the open ones.
     """
     optics, openness = faults.observations.optics, faults.observations.traits.openness
-    closed, half, opened = map(faults.level, (Role.CLOSED_REFERENCE, Role.CODING, Role.OPEN_REFERENCE))
+    closed, half, opened = map(
+        faults.level, (Role.CLOSED_REFERENCE, Role.CODING, Role.OPEN_REFERENCE)
+    )
     if optics.leak or optics.detection == "bucket" or abs(openness - 0.5) > 0.03:
         return 0.0
     if not opened > 2 * half - closed > closed:
@@ -79,4 +85,6 @@ def _complex_is_better(faults: Faults, real: Pilot) -> bool:
     """By both measures together: whether it is simpler, and whether it predicts better."""
     other = faults.on(faults.observations, is_complex=True).pilot
     share = _COMPLEX_IS_BETTER - _BY_CHANCE / math.sqrt(faults.used.sum())
-    return other.fit.cost * other.prediction_error < share**2 * real.fit.cost * real.prediction_error
+    return (
+        other.fit.cost * other.prediction_error < share**2 * real.fit.cost * real.prediction_error
+    )

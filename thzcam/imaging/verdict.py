@@ -1,6 +1,5 @@
 """Whether to trust an image and, if not, the likely cause and the remedy."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,15 +18,15 @@ _MIN_READINGS = 30
 _SUSPICIOUS, _UNEXPLAINED = 0.25, 0.8  # Shares of the readings' contrast that stay unexplained.
 _UNEXPLAINED_WITHOUT_PRIOR = 0.35
 _TOO_DOUBTFUL, _UNDERDETERMINED = 0.19, 1.6
-_MAX_SLIP, _SLIP_IS_BETTER = 3, 0.7
+_MAX_SLIP, _SLIP_IS_BETTER = 3, 0.6
 _HALVES_DISAGREE = 1.6
 _IMPLAUSIBLE_DRIFT = 0.35
-_TOO_BRIGHT = 1.3
+_TOO_BRIGHT = 1.15
 
 
 def judge(found: Survey, estimated: Estimate, method: str) -> list[str]:
     faults = found.faults
-    if warning := _no_modulated_signal(faults) or _misfit_with_a_cause(faults):
+    if warning := _out_of_step(faults) or _no_modulated_signal(faults) or _moved(faults):
         return [warning]
     warnings = []
     if found.uncalibrated_leak:
@@ -45,7 +44,7 @@ def judge(found: Survey, estimated: Estimate, method: str) -> list[str]:
             f"The signal changed by {100 * faults.drift_range:.0f} % during the run, which is more "
             "than drift: the sample or the source may have changed. Measure again."
         )
-    if faults.observations.absolute and _peak(faults.pilot) > _TOO_BRIGHT:
+    if faults.observations.absolute and _level(faults.pilot) > _TOO_BRIGHT:
         warnings.append(
             "The readings are stronger than the gain allows for an open beam, so the image is "
             "clipped. Calibrate again, or leave the gain unknown."
@@ -60,9 +59,10 @@ def judge(found: Survey, estimated: Estimate, method: str) -> list[str]:
     return warnings
 
 
-def _peak(pilot: Pilot) -> float:
-    sizes = abs(pilot.fit.scene)
-    return float(np.median(sizes[sizes >= 0.6 * sizes.max()]))
+def _level(pilot: Pilot) -> float:
+    """The transmission that most of the transmitted field sees."""
+    sizes = gaussian_filter(abs(pilot.fit.scene), 1)
+    return float(np.sum(sizes**2) / (sizes.sum() + 1e-30))
 
 
 def _differs(estimated: Estimate, pilot: Pilot) -> bool:
@@ -75,7 +75,9 @@ def _no_modulated_signal(faults: Faults) -> str | None:
     usable, signal = observations.usable, observations.flipped(observations.signal)
     coding = signal[usable & (observations.roles == Role.CODING)]
     lost_in_noise = np.mean(coding > 0) < 0.7 and len(coding) >= _MIN_READINGS
-    if not coding.any() or (lost_in_noise and faults.pilot.unexplained > _UNEXPLAINED and not observations.traits.signed):
+    if not coding.any() or (
+        lost_in_noise and faults.pilot.unexplained > _UNEXPLAINED and not observations.traits.signed
+    ):
         return (
             "There is no signal: the readings are noise around zero. Check that the source is on, "
             "the beam is not blocked, and the lock-in has its reference."
@@ -86,7 +88,7 @@ def _no_modulated_signal(faults: Faults) -> str | None:
             "The masks do not change the signal. Check the modulator's light and that the "
             "detector is not saturated; `thzcam check` measures the modulation depth."
         )
-    if depth < 0 and not _out_of_step(faults):
+    if depth < 0:
         return (
             "Closed masks read more than open ones. The modulator's polarity or `chopped` in the "
             "bench file is wrong; `thzcam check` tells which."
@@ -94,59 +96,65 @@ def _no_modulated_signal(faults: Faults) -> str | None:
     return None
 
 
-def _misfit_with_a_cause(faults: Faults) -> str | None:
-    if faults.used.sum() < 2 * _MIN_READINGS:
-        return None
-    if faults.pilot.unexplained < _SUSPICIOUS and faults.drift_range < _IMPLAUSIBLE_DRIFT / 2:
-        return None
-    if slip := _out_of_step(faults):
-        return (
-            f"The readings are out of step with the masks: each fits the mask {abs(slip)} "
-            f"{'before' if slip > 0 else 'after'} its own. Wait longer after each mask, or check "
-            "the imported file for a missing or extra row."
-        )
-    if faults.observations.traits.interchangeable and _halves_disagree(faults):
-        return (
-            "The first and the second half of the readings show different scenes. The sample "
-            "moved, or a reading was lost on the way. Fix the sample and measure again."
-        )
-    return None
-
-
-def _out_of_step(faults: Faults) -> int:
-    """By how many masks the readings come late."""
+def _out_of_step(faults: Faults) -> str | None:
     observations, is_complex = faults.observations, faults.pilot.is_complex
-    if faults.pilot.unexplained < 2 * _SUSPICIOUS:
-        return 0
+    if faults.used.sum() < 2 * _MIN_READINGS or faults.pilot.unexplained < 2 * _SUSPICIOUS:
+        return None
+    coding = observations.roles == Role.CODING
+    pilots = {}
+    for slip in range(-_MAX_SLIP, _MAX_SLIP + 1):
+        # A reference's reading under a coding mask, or the reverse, would outweigh all others.
+        usable = np.roll(observations.usable, -slip) & coding
+        for shift in range(-_MAX_SLIP, _MAX_SLIP + 1):
+            usable &= np.roll(coding, shift - slip)
+        if not usable.any():
+            return None
+        pilots[slip] = Pilot(
+            observations.problem(np.roll(observations.signal, -slip), usable), is_complex
+        )
+    late = min(pilots, key=lambda slip: pilots[slip].fit.cost)
+    if not late or pilots[late].unexplained > _SLIP_IS_BETTER * min(1, pilots[0].unexplained):
+        return None
+    return (
+        f"The readings are out of step with the masks: each fits the mask {abs(late)} "
+        f"{'before' if late > 0 else 'after'} its own. Wait longer after each mask, or check "
+        "the imported file for a missing or extra row."
+    )
 
-    def cost(slip: int) -> float:
-        signal, usable = np.roll(observations.signal, -slip), np.roll(observations.usable, -slip)
-        return Pilot(observations.problem(signal, usable), is_complex).fit.cost
 
-    costs = {slip: cost(slip) for slip in range(-_MAX_SLIP, _MAX_SLIP + 1)}
-    best = min(costs, key=costs.__getitem__)
-    return best if costs[best] < _SLIP_IS_BETTER * np.median(list(costs.values())) else 0
-
-
-def _halves_disagree(faults: Faults) -> bool:
-    """Whether one half predicts the other much worse than every second reading does the rest."""
+def _moved(faults: Faults) -> str | None:
+    """Whether a fit to one half of each run predicts the other much worse than its own."""
+    suspicious = (
+        faults.pilot.unexplained > _SUSPICIOUS or faults.drift_range > _IMPLAUSIBLE_DRIFT / 2
+    )
+    if (
+        faults.used.sum() < 4 * _MIN_READINGS
+        or not suspicious
+        or not faults.observations.traits.interchangeable
+    ):
+        return None
     problem = faults.problem()
-    order = np.cumsum(problem.used)
+    early = np.concatenate([np.arange(size) < size / 2 for size in problem.operator.block_sizes])
+    coding = problem.used & (faults.observations.roles == Role.CODING)
 
-    def errors(half: Chosen) -> tuple[float, float]:
-        """Of a new reading like those fitted, and of the other half."""
+    def predicts_the_rest(half: Chosen) -> bool:
         pilot = Pilot(replace(problem, used=problem.used & half), faults.pilot.is_complex)
-        others = pilot.misfit[problem.used & ~half]
-        return pilot.prediction_error, math.sqrt(np.mean((others - others.mean()) ** 2))
+        return bool(pilot.misfit[coding & ~half].std() <= _HALVES_DISAGREE * pilot.prediction_error)
 
-    early = order <= order[-1] // 2
-    return any(other > _HALVES_DISAGREE * own for own, other in (errors(early), errors(~early)))
+    if predicts_the_rest(early) and predicts_the_rest(~early):
+        return None
+    return (
+        "The first and the second half of the readings show different scenes. The sample "
+        "moved, or a reading was lost on the way. Fix the sample and measure again."
+    )
 
 
 def _structure_in_doubt(values: Image, sd: Image) -> float:
     """The share of the local structure that the uncertainty puts in doubt: about 1 - SSIM."""
     unit = float(abs(values).max()) or 1.0
-    doubt, square, mean = (gaussian_filter(m, 2) for m in ((sd / unit) ** 2, (values / unit) ** 2, values / unit))
+    doubt, square, mean = (
+        gaussian_filter(m, 2) for m in ((sd / unit) ** 2, (values / unit) ** 2, values / unit)
+    )
     return float(np.mean(doubt / (2 * (square - mean**2) + doubt + 0.03**2)))
 
 
@@ -170,9 +178,10 @@ def _poorly_determined(faults: Faults, estimated: Estimate) -> str | None:
             "stand-offs a few millimetres apart."
         )
     if count < _MIN_READINGS or underdetermined:
-        return f"Too few masks: {count} do not determine this scene. Measure at least twice as many."
+        return (
+            f"Too few masks: {count} do not determine this scene. Measure at least twice as many."
+        )
     return (
-        f"No scene explains the readings well ({100 * min(pilot.unexplained, 1):.0f} % of their variation "
-        "is left). Either they are very noisy, so average more, or the optics do not describe the "
-        "bench, so calibrate it."
+        "No scene explains the readings well. Either they are very noisy, so average more, or the "
+        "optics do not describe the bench, so calibrate it."
     )

@@ -30,13 +30,17 @@ def combine_masks(masks: Masks, factors: Complexes) -> Complexes:
     """(batch, count) -> (batch, pixels): `factors @ masks`."""
     combined = np.empty((len(factors), masks.shape[1]), np.complex64)
     work = masks.size * len(factors)
-    _spread(masks.shape[1], work, lambda start, stop: _combine(masks, factors, combined, start, stop))
+    _spread(
+        masks.shape[1], work, lambda start, stop: _combine(masks, factors, combined, start, stop)
+    )
     return combined
 
 
 def _spread(length: int, work: int, job: Callable[[int, int], None]) -> None:
     # Numba's own pool aborts when two threads call into it, as a live view and a script may.
-    threads = min(work // _MIN_WORK_PER_THREAD, os.cpu_count() or 1) if work > _MIN_WORK_PER_THREAD else 1
+    threads = (
+        min(work // _MIN_WORK_PER_THREAD, os.cpu_count() or 1) if work > _MIN_WORK_PER_THREAD else 1
+    )
     if threads == 1:
         return job(0, length)
     first, *others = pairwise(length * part // threads for part in range(threads + 1))
@@ -50,7 +54,9 @@ def _spread(length: int, work: int, job: Callable[[int, int], None]) -> None:
 
 # Both kernels take four masks at a time, which loads each weight once for all four.
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
-def _sum_under(masks: Masks, real: Reals, imag: Reals, sums: Complexes, start: int, stop: int) -> None:
+def _sum_under(
+    masks: Masks, real: Reals, imag: Reals, sums: Complexes, start: int, stop: int
+) -> None:
     for left in range(0, masks.shape[1], _TILE):
         tile = slice(left, left + _TILE)
         for i in range(start, stop, 4):
@@ -64,7 +70,12 @@ def _sum_under(masks: Masks, real: Reals, imag: Reals, sums: Complexes, start: i
                     b_re, b_im = b_re + np.float32(b[p]) * re[p], b_im + np.float32(b[p]) * im[p]
                     c_re, c_im = c_re + np.float32(c[p]) * re[p], c_im + np.float32(c[p]) * im[p]
                     d_re, d_im = d_re + np.float32(d[p]) * re[p], d_im + np.float32(d[p]) * im[p]
-                four = (complex(a_re, a_im), complex(b_re, b_im), complex(c_re, c_im), complex(d_re, d_im))
+                four = (
+                    complex(a_re, a_im),
+                    complex(b_re, b_im),
+                    complex(c_re, c_im),
+                    complex(d_re, d_im),
+                )
                 for offset in range(min(4, stop - i)):
                     sums[item, i + offset] += four[offset]
 
@@ -83,7 +94,12 @@ def _combine(masks: Masks, factors: Complexes, combined: Complexes, start: int, 
                 w, x = row[i], row[j] if j > i else zero
                 y, z = row[k] if k > j else zero, row[last] if last > k else zero
                 for p in range(width):
-                    e, f, g, h = np.float32(a[p]), np.float32(b[p]), np.float32(c[p]), np.float32(d[p])
+                    e, f, g, h = (
+                        np.float32(a[p]),
+                        np.float32(b[p]),
+                        np.float32(c[p]),
+                        np.float32(d[p]),
+                    )
                     re[p] += e * w.real + f * x.real + g * y.real + h * z.real
                     im[p] += e * w.imag + f * x.imag + g * y.imag + h * z.imag
         for item in range(len(factors)):

@@ -37,8 +37,12 @@ class Operator(ABC):
 
 
 class MatrixOperator(Operator):
-    def __init__(self, matrix: Array, shape: tuple[int, int], background: Array | None = None) -> None:
-        self._matrix = matrix.astype(np.complex64 if matrix.dtype.kind == "c" else np.float32, copy=False)
+    def __init__(
+        self, matrix: Array, shape: tuple[int, int], background: Array | None = None
+    ) -> None:
+        self._matrix = matrix.astype(
+            np.complex64 if matrix.dtype.kind == "c" else np.float32, copy=False
+        )
         self.shape, self.block_sizes = shape, [len(matrix)]
         self.background = np.zeros(len(matrix), np.float32) if background is None else background
 

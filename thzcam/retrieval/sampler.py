@@ -55,12 +55,20 @@ class Sampler:
         chart, correction, history = self.chart, np.zeros_like(self._maps), []
         scene, tangents = chart.scenes(self._maps.mean(axis=0, keepdims=True))
         fields = problem.fields(scene)
-        spectrum, misfit = Spectrum.of(problem, fields, tangents), Jacobian(problem, fields, tangents).misfit
+        spectrum, misfit = (
+            Spectrum.of(problem, fields, tangents),
+            Jacobian(problem, fields, tangents).misfit,
+        )
         noise_variance = float(np.median(misfit[:, problem.used] ** 2))
-        most_noise = _MOST_NOISE * noise_variance  # Or a scene that the prior rejects would be noise.
+        most_noise = (
+            _MOST_NOISE * noise_variance
+        )  # Or a scene that the prior rejects would be noise.
         sigmas = np.geomspace(schedule.first_sigma, schedule.last_sigma, schedule.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
-            ridge = _RIDGE_PER_NOISE * min(noise_variance, most_noise) / sigma**2 + 1e-5 * spectrum.rest_mean
+            ridge = (
+                _RIDGE_PER_NOISE * min(noise_variance, most_noise) / sigma**2
+                + 1e-5 * spectrum.rest_mean
+            )
             scenes, tangents = chart.scenes(self._maps)
             jacobian = Jacobian(problem, problem.fields(scenes), tangents)
             change, left = _ridge_step(jacobian, spectrum, ridge, schedule.inner_steps)
@@ -98,7 +106,7 @@ class Sampler:
 def _ridge_step(
     jacobian: Jacobian, spectrum: Spectrum, ridge: float, steps: int
 ) -> tuple[Array, Array]:
-    """Jᵀ (J Jᵀ + ridge)⁻¹ misfit by preconditioned conjugate gradients, and the misfit it leaves."""
+    """Jᵀ (J Jᵀ + ridge)⁻¹ misfit by preconditioned conjugate gradients, and the misfit left."""
     residual = left = jacobian.misfit
     change = direction = np.zeros(1, np.float32)
     energy = np.ones(1, np.float32)

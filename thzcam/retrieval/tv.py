@@ -62,14 +62,21 @@ def solve_tv(
         before = ahead, jacobian.misfit, weighted
         misfit_size = min(_size(jacobian.misfit, weighted), flat_misfit)
         weight = step * gradient_noise * max(_PENALTY_PER_MISFIT * misfit_size, share * contrast)
-        noisy = ahead + step * jacobian.pull(weighted)[0] - min(darkness * weight, _MAX_DARKENING * level)
+        noisy = (
+            ahead
+            + step * jacobian.pull(weighted)[0]
+            - min(darkness * weight, _MAX_DARKENING * level)
+        )
         previous, maps = maps, denoise(noisy, dual, weight + float(TINY), floor, ceiling)
         ahead = maps + _MOMENTUM * (maps - previous)
     # The penalties darken the whole scene a little, which one factor undoes.
     jacobian = Jacobian(problem, problem.fields(_scene(maps)[None]), tangents)
     brighter = jacobian.push(maps[None])
     excess = float(np.vdot(brighter, jacobian.misfit) / (np.vdot(brighter, brighter) + TINY))
-    maps, misfit = np.minimum(maps * max(1 + excess, 0), ceiling), jacobian.misfit - excess * brighter
+    maps, misfit = (
+        np.minimum(maps * max(1 + excess, 0), ceiling),
+        jacobian.misfit - excess * brighter,
+    )
     complexity = _PENALTY_PER_MISFIT * gradient_noise * total_variation(maps)
     return TvFit(_scene(maps), _size(misfit, spectrum.scaled(misfit, factors)) + complexity)
 

@@ -17,9 +17,7 @@ def new_dual(maps: Maps) -> Maps:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
-def denoise(
-    noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float
-) -> Maps:
+def denoise(noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float) -> Maps:
     """Denoise (maps, rows, cols) that share their edges, within bounds. `dual` is kept warm."""
     count, rows, cols = noisy.shape
     strength, rate = np.float32(weight), np.float32(0.22 / weight)

@@ -29,7 +29,7 @@ class Spectrum:
 
     @classmethod
     def of(cls, problem: Problem, fields: Array, tangents: Array) -> Self:
-        """With one leading vector for each run, or with more if the rest then still falls steeply."""
+        """With one leading vector for each run, or more if the rest still falls steeply."""
         # As if every field were bright: dim ones count for less, but may brighten later.
         jacobian = Jacobian(problem, fields * _BRIGHT, tangents)
         spectrum = cls._estimate(jacobian, extra_rank=0)

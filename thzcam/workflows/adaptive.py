@@ -14,17 +14,18 @@ from thzcam.retrieval.sampler import Schedule
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Role, Run
 
-_FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 14, 7, 1 / 8
-_CHAINS, _MAX_COMPONENTS = 24, 10
+# Batches grow with the run, so that a long one needs few of them.
+_FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 8, 7, 1 / 8
+_CHAINS, _MAX_COMPONENTS = 32, 10
 _SCHEDULE = Schedule(steps=12, last_sigma=0.06, inner_steps=3)
 
 
 class Adaptive(MaskSource):
-    """Draws scenes that fit the readings so far, and shows the masks on which they disagree most."""
+    """Draws scenes that fit the readings so far, and shows masks on which they disagree most."""
 
     def next_batch(self, run: Run) -> Masks:
         done, coding = coding_count(run), run.roles == Role.CODING
-        size = max(_LEAST_BATCH, int(done * _BATCH_SHARE)) if done else _FIRST_BATCH
+        size = max(_LEAST_BATCH, int(done * _BATCH_SHARE) - _LEAST_BATCH) if done else _FIRST_BATCH
         fallback = self._smooth[done : done + size]
         if np.sum(run.usable & coding) < _LEAST_BATCH:
             return fallback
@@ -44,10 +45,13 @@ class Adaptive(MaskSource):
         return smooth(self.optics.shape, self.plan.count, self.plan.seed)
 
     def _views(self, run: Run, seed: int) -> Array:
-        """For each drawn scene, what opening each mask pixel adds to the reading: (chains, pixels)."""
+        """What opening each pixel adds to the reading, for each drawn scene: (chains, pixels)."""
         faults = find_faults(observe([run]), is_complex=False)
         sampler = new_sampler(faults, Recipe(seed=seed), _CHAINS)
-        scenes, transfer = sampler.run(faults.problem(), _SCHEDULE).draws[:, 0], self.optics.transfer
+        scenes, transfer = (
+            sampler.run(faults.problem(), _SCHEDULE).draws[:, 0],
+            self.optics.transfer,
+        )
         if self.optics.detection == "bucket":  # Exact where the masks lie on the sample.
             return scenes.reshape(_CHAINS, -1)
         weights = transfer.to_mask_plane(scenes, outside=1.0)[0].reshape(_CHAINS, -1)

@@ -7,20 +7,12 @@ from typing import Any
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.planning import DEFAULT_COUNT
 from thzcam.acquisition.references import total_masks
-from thzcam.optics.model import Optics
 from thzcam.storage.run import Ending
 from thzcam.workflows.continuous import acquire_continuously
 from thzcam.workflows.naming import next_run_path
 from thzcam.workflows.scan import scan
 
 _LEAST_MASKS_PER_FILE = 1000
-_PHASE_STEP_WAVELENGTHS = 4.7
-
-
-def phase_standoffs_mm(optics: Optics) -> list[float]:
-    """The present stand-off, and one far enough behind it for the diffraction to differ."""
-    step_mm = round(_PHASE_STEP_WAVELENGTHS * optics.wavelength_mm, 1)
-    return [optics.standoff_mm, optics.standoff_mm + step_mm]
 
 
 @dataclass(frozen=True)

@@ -24,14 +24,14 @@ if TYPE_CHECKING:
     from thzcam.retrieval.priors.files import Prior
 
 _MIN_READINGS = 8
-_UPDATE = Schedule(first_sigma=0.25, last_sigma=0.06, steps=4, averaged_steps=2, inner_steps=3)
+_UPDATE = Schedule(first_sigma=0.22, last_sigma=0.04, steps=4, averaged_steps=2, inner_steps=3)
 _MANY_PIXELS = 48 * 48
 # More masks help while the last third of them has lowered the uncertainty by this much.
 _LOOK_BACK, _WORTHWHILE, _MIN_READINGS_TO_TELL = 2 / 3, 0.1, 100
 
 
 class LiveImager:
-    """Give `update` the run so far, as often as you like. A `window` uses only that many readings."""
+    """Give `update` the run so far, as often as you like. A `window` keeps the last readings."""
 
     def __init__(
         self,
@@ -61,7 +61,9 @@ class LiveImager:
         """A quick image, or None while there are too few readings. A list is a live series."""
         runs = checked_runs(run)
         check_recipe(self._recipe, "real", runs[-1:])
-        if (subject := (runs[-1].info.series or runs[-1].info.uuid, runs[-1].optics)) != self._subject:
+        if (
+            subject := (runs[-1].info.series or runs[-1].info.uuid, runs[-1].optics)
+        ) != self._subject:
             self._restart(subject)
         (recent,) = with_optics_in_force([self._recent(runs)], self._calibration)
         if np.sum(recent.usable & (recent.roles == Role.CODING)) < _MIN_READINGS:
@@ -104,4 +106,12 @@ class LiveImager:
             return parts[0]
         columns = {name: np.concatenate([getattr(p, name) for p in parts]) for name in COLUMNS}
         masks, last = np.concatenate([part.masks for part in parts]), parts[-1]
-        return Run(masks, columns.pop("intensities"), last.optics, info=last.info, path=last.path, ending=last.ending, **columns)
+        return Run(
+            masks,
+            columns.pop("intensities"),
+            last.optics,
+            info=last.info,
+            path=last.path,
+            ending=last.ending,
+            **columns,
+        )

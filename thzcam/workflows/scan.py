@@ -5,24 +5,15 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import numpy as np
-
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.planning import choose_source
 from thzcam.acquisition.stopping import StopRequest
 from thzcam.errors import InputError
-from thzcam.optics.model import Optics
+from thzcam.optics.standoffs import cancel_echo
 from thzcam.storage.files import StrPath, check_new
 from thzcam.storage.run import Role, Run
 
 _MASK_OPTIONS = ("masks", "count", "seed", "until_uncertainty")
-
-
-def echo_standoffs_mm(optics: Optics) -> list[float]:
-    """Three stand-offs λ/6 apart around the present one, over which the echo cancels."""
-    step_mm = optics.wavelength_mm / 6
-    nearest_mm = max(0.0, optics.standoff_mm - step_mm)
-    return [nearest_mm + index * step_mm for index in range(3)]
 
 
 def scan_paths(path: StrPath, count: int) -> list[Path]:
@@ -59,7 +50,7 @@ def scan(
         runs.append(run := camera.acquire(numbered, series_index=index, **options))
         if not run.complete:
             return runs
-        if _cancels_echo(standoffs_mm, positioner.optics):
+        if cancel_echo(standoffs_mm, positioner.optics.wavelength_mm):
             coding = run.masks[run.roles == Role.CODING]
             options |= {"masks": coding, "count": None, "until_uncertainty": None}
         else:
@@ -67,8 +58,3 @@ def scan(
     if start_mm is not None and not stop and positioner.reaches(start_mm):
         positioner.move_to(start_mm)
     return runs
-
-
-def _cancels_echo(standoffs_mm: list[float], optics: Optics) -> bool:
-    steps_mm = np.diff(sorted(standoffs_mm))
-    return len(steps_mm) == 2 and np.allclose(steps_mm, optics.wavelength_mm / 6, rtol=0.1)

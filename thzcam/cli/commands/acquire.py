@@ -1,12 +1,15 @@
 """`thzcam acquire`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from thzcam.cli.app import app
 from thzcam.errors import InputError
+
+if TYPE_CHECKING:
+    from thzcam.storage.run import Run
 
 
 @app.command()
@@ -35,24 +38,38 @@ def acquire(
             "--cancel-echo", help="Move the stage, and take three runs a sixth of a wave apart."
         ),
     ] = False,
+    phase: Annotated[
+        bool,
+        typer.Option("--phase", help="Move the stage, and take the two runs that plastic needs."),
+    ] = False,
+    image: Annotated[
+        Path | None, typer.Option(help="Then solve the runs together, into this figure or file.")
+    ] = None,
+    refractive_index: Annotated[
+        float | None, typer.Option(help="Turns the phase in --image into thickness.")
+    ] = None,
 ) -> None:
     """Measure a run, or one at each of several stand-offs. Ctrl-C stops between two masks."""
     from thzcam.acquisition.camera import Camera
     from thzcam.acquisition.references import total_masks
     from thzcam.cli.acquiring import print_outcome, watching
+    from thzcam.imaging.export import check_export
+    from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
     from thzcam.storage.files import check_new
-    from thzcam.workflows.scan import echo_standoffs_mm, scan
+    from thzcam.workflows.scan import scan
 
-    if standoffs is not None and cancel_echo:
-        raise InputError("Give --standoffs or --cancel-echo, not both.")
+    if (scans := (standoffs is not None) + cancel_echo + phase) > 1:
+        raise InputError("Give only one of --standoffs, --cancel-echo and --phase.")
+    if image is not None:
+        check_export(image, overwrite=False)
     standoffs_mm = [] if standoffs is None else _numbers(standoffs)
-    if not standoffs_mm and not cancel_echo:
+    if not scans:
         check_new(output)  # Before any instrument is touched.
     options: dict[str, Any] = {"count": count, "masks": masks, "seed": seed, "sample": sample}
     options |= {"notes": notes, "settle_ms": settle_ms, "until_uncertainty": until_uncertainty}
     with Camera.open(bench) as camera:
-        if cancel_echo:
-            standoffs_mm = echo_standoffs_mm(camera.optics)
+        if cancel_echo or phase:
+            standoffs_mm = (phase_standoffs_mm if phase else echo_standoffs_mm)(camera.optics)
         with watching(camera, total_masks(count) * (len(standoffs_mm) or 1)) as on_reading:
             if standoffs_mm:
                 runs = scan(camera, output, standoffs_mm, on_reading=on_reading, **options)
@@ -60,6 +77,21 @@ def acquire(
                 runs = [camera.acquire(output, on_reading=on_reading, **options)]
     for run in runs:
         print_outcome(run)
+    if image is not None:
+        _image(runs, image, "complex" if phase else "auto", refractive_index)
+
+
+def _image(runs: list["Run"], path: Path, scene: str, refractive_index: float | None) -> None:
+    from thzcam.cli.progress import progress_bar
+    from thzcam.cli.report import print_result
+    from thzcam.workflows.batch import plan_tasks, run_task
+
+    paths = [run.path for run in runs if run.path]
+    (task,) = plan_tasks(paths, [path], scene=scene, refractive_index=refractive_index)
+    with progress_bar("Reconstructing") as report:
+        outcome = run_task(task, report)
+    assert outcome.result is not None
+    print_result(outcome.result, outcome.written)
 
 
 def _numbers(text: str) -> list[float]:

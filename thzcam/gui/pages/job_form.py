@@ -11,8 +11,8 @@ from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Choice, Label, button, form, plain_tip, tipped
 from thzcam.gui.widgets.numbers import NumberBox, parse_numbers
 from thzcam.optics.limits import MAX_MASKS
-from thzcam.workflows.jobs import Continuous, Exposure, phase_standoffs_mm
-from thzcam.workflows.scan import echo_standoffs_mm
+from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
+from thzcam.workflows.jobs import Continuous, Exposure
 from thzcam.workflows.session import Session
 
 SINGLE, PHASE, ECHO = "One run", "Amplitude and phase", "Cancel the echo"

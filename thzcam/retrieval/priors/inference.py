@@ -15,7 +15,9 @@ _MIN_PIXELS_FOR_GPU = 128 * 128  # Below, starting the GPU takes longer than the
 class LearnedPrior:
     def __init__(self, prior: Prior | None, device: str, pixels: int) -> None:
         if device == "auto":
-            device = "cuda" if pixels >= _MIN_PIXELS_FOR_GPU and torch.cuda.is_available() else "cpu"
+            device = (
+                "cuda" if pixels >= _MIN_PIXELS_FOR_GPU and torch.cuda.is_available() else "cpu"
+            )
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError('This PyTorch finds no CUDA GPU. Use device="auto" or "cpu".')
         network = load_network("general" if prior is None else prior, Denoiser)
@@ -24,7 +26,7 @@ class LearnedPrior:
 
     @torch.inference_mode()
     def __call__(self, noisy: Array, sigma: float) -> Array:
-        """The maps (..., rows, cols), within [0, 1], that most likely lie under noise of `sigma`."""
+        """The maps (..., rows, cols) that lie under noise of `sigma`, within [0, 1]."""
         batch = torch.from_numpy(noisy).flatten(end_dim=-3).to(self._device)
         clean: Array = self._network(batch, batch.new_full((1,), sigma)).clamp(0, 1).cpu().numpy()
         return clean.reshape(noisy.shape)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from thzcam.retrieval.priors.denoiser import Denoiser
 
-STEPS, BATCH_SIZE = 40_000, 32
+STEPS, BATCH_SIZE = 54_000, 32
 _SIGMA_RANGE = (0.015, 0.9)
 _POOL_SIZE, _FRESH_PER_STEP = 4096, 8  # Drawing a scene costs a tenth of learning from it.
 

@@ -7,7 +7,14 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from thzcam.retrieval.training.canvas import CIRCLE, FINE_SIDE, SIDE, SUPERSAMPLING, Canvas, stretched
+from thzcam.retrieval.training.canvas import (
+    CIRCLE,
+    FINE_SIDE,
+    SIDE,
+    SUPERSAMPLING,
+    Canvas,
+    stretched,
+)
 from thzcam.retrieval.training.parts import blob, draw_part, polygon, random_turn
 from thzcam.retrieval.training.phantoms import draw_phantom
 
@@ -118,7 +125,9 @@ def _pattern(rng: Generator) -> Scene:
     canvas, count = _view(rng), rng.choice([1, 2, 3, 12])
     periods_px = np.exp(rng.uniform(1.3, 2.8) + rng.normal(0, 0.25, count))
     waves = np.array([random_turn(rng) for _ in range(count)]) / periods_px / SUPERSAMPLING
-    down, across = (np.exp(2j * np.pi * np.outer(k, np.arange(FINE_SIDE))) for k in (waves.imag, waves.real))
+    down, across = (
+        np.exp(2j * np.pi * np.outer(k, np.arange(FINE_SIDE))) for k in (waves.imag, waves.real)
+    )
     field = ((down.T * np.exp(2j * np.pi * rng.random(count))) @ across).real / np.sqrt(count)
     canvas.fill(blob(rng)[0] * rng.choice([0.8, 4]), 1.0)
     fine = (field > rng.uniform(-0.4, 0.6)).reshape(SIDE, SUPERSAMPLING, SIDE, SUPERSAMPLING)
