@@ -144,10 +144,10 @@ class VirtualBench:
             passed, unlit = _coherent_response(transfer, scene, complex(*self.settings.echo))
         self._gain = optics.gain or 1.0
         self._intensity = passed if optics.chopped == "source" else lambda m: unlit - passed(m)
-        typical = np.mean([passed(mask) for mask in bernoulli(optics.shape, 16)])
+        typical = float(np.mean([passed(mask) for mask in bernoulli(optics.shape, 16)]))
         pixels = math.prod(optics.shape)
         floor = _DARK_SHARE * (pixels / 2 if optics.detection == "bucket" else (pixels / 2) ** 2)
-        self.noise_sd = abs(self._gain) * float(max(typical, floor)) / self.settings.snr
+        self.noise_sd = abs(self._gain) * max(typical, floor) / self.settings.snr
 
 
 _Response = tuple[Callable[[Masks], float], float]  # The intensity under a mask, and with no light.

@@ -73,6 +73,13 @@ def test_a_wrong_standoff_is_refocused_unless_it_is_set_by_hand(measure, ssim, t
     assert thzcam.reconstruct(run, "tv", standoff_mm=10.0).optics.standoff_mm == 10.0
 
 
+@pytest.mark.parametrize("masks", ["bernoulli", "smooth", "hadamard"])
+@pytest.mark.parametrize("count", [60, 200])
+def test_a_run_in_focus_is_left_there(measure, masks, count):
+    for scene in ("stencil", "star", "phantom"):
+        assert thzcam.reconstruct(measure(scene, count, masks)[0], "tv").optics.standoff_mm == 10
+
+
 def test_three_standoffs_cancel_the_echo(measure, ssim):
     places = (10 + step * 0.856 / 6 for step in (-1, 0, 1))
     measured = [measure(standoff_mm=z, detector_mm=185 - z, echo=(0.5, 0.0)) for z in places]

@@ -56,6 +56,14 @@ def test_overwhelming_noise_is_named(measure):
     assert "noisy" in warning_of(measure("phantom", snr=6)[0])
 
 
+def test_a_standoff_too_long_to_resolve_the_scene_is_named(measure):
+    assert "closer" in warning_of(measure(standoff_mm=80)[0])
+
+
+def test_a_smooth_phase_from_one_standoff_is_doubted(measure):
+    assert "two stand-offs" in warning_of(measure("lens")[0])
+
+
 def test_plastic_taken_for_a_stencil_is_named(measure):
     assert 'scene="complex"' in warning_of(measure("wedge")[0], scene="real")
 

@@ -27,7 +27,7 @@ def averaged(three: Observations) -> Observations:
     one = replace(
         three,
         benches=((optics, masks),),
-        usable=three.usable.reshape(3, -1).all(axis=0),
+        usable=np.asarray(three.usable.reshape(3, -1).all(axis=0)),
         roles=three.roles[: len(masks)],
         stretches=np.unique(three.stretches.reshape(3, -1).sum(axis=0), return_inverse=True)[1],
         unlit=None if three.unlit is None else three.unlit.reshape(3, -1).mean(axis=0),

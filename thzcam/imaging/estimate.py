@@ -13,7 +13,7 @@ from thzcam.imaging.result import Image
 from thzcam.retrieval.charts import Chart, ComplexChart, RealChart
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.published import DIFFRACTION_OPTIONS
-from thzcam.retrieval.sampler import Posterior, Sampler, Schedule
+from thzcam.retrieval.sampler import Sampler, Schedule
 from thzcam.retrieval.solving import solve
 from thzcam.retrieval.tv import solve_tv
 
@@ -49,7 +49,7 @@ class Estimate:
 def estimate(faults: Faults, recipe: Recipe, on_progress: OnProgress = None) -> Estimate:
     if recipe.method == DEFAULT_METHOD:
         schedule = _COMPLEX if faults.pilot.is_complex else _REAL
-        return sample(new_sampler(faults, recipe), faults, schedule, on_progress)[0]
+        return sample(new_sampler(faults, recipe), faults, schedule, on_progress)
     if recipe.method != "tv":
         return Estimate(_published(faults, recipe))
     if faults.pilot.is_complex:
@@ -76,13 +76,13 @@ def new_sampler(faults: Faults, recipe: Recipe, chains: int = _CHAINS) -> Sample
 
 def sample(
     sampler: Sampler, faults: Faults, schedule: Schedule, on_progress: OnProgress = None
-) -> tuple[Estimate, Posterior]:
+) -> Estimate:
     posterior = sampler.run(faults.problem(), schedule, on_progress)
     mean, sd = posterior.mean.astype(float), posterior.sd.astype(float)
     if not isinstance(sampler.chart, ComplexChart):
-        return Estimate(mean[0], sd[0]), posterior
+        return Estimate(mean[0], sd[0])
     level = sampler.chart.open_level
-    return Estimate(level * (1 - mean[0]), level * sd[0], mean[1], sd[1]), posterior
+    return Estimate(level * (1 - mean[0]), level * sd[0], mean[1], sd[1])
 
 
 def _published(faults: Faults, recipe: Recipe) -> Image:

@@ -59,7 +59,7 @@ class Faults:
     def on(self, observations: Observations, is_complex: bool = False) -> Self:
         """The same corrections under other optics, or for the other kind of scene."""
         moved = replace(self, observations=observations)
-        return replace(moved, pilot=Pilot(moved.problem(), is_complex))
+        return replace(moved, pilot=self.pilot.rival(moved.problem(), is_complex))
 
     def sentences(self) -> list[str]:
         notes = []

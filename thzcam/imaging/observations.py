@@ -87,22 +87,23 @@ class Observations:
 def observe(runs: Sequence[Run]) -> Observations:
     """Take the runs' readings as they are, leaving out only those that are flagged or missing."""
     parts = [_observe_one(run) for run in runs]
-    starts = np.cumsum([0] + [part.stretches[-1] + 1 for part in parts])
-    whole = parts[0]
-    if len(parts) > 1:
-        whole = Observations(
-            tuple(part.benches[0] for part in parts),
-            np.concatenate([part.signal for part in parts]),
-            np.concatenate([part.usable for part in parts]),
-            np.concatenate([part.roles for part in parts]),
-            np.concatenate(
-                [part.stretches + start for part, start in zip(parts, starts, strict=False)]
-            ),
-            whole.absolute,
-            None if whole.unlit is None else np.concatenate([part.unlit for part in parts]),  # type: ignore[arg-type]
-            tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        )
-    return _in_range(whole)
+    return _in_range(parts[0] if len(parts) == 1 else _joined(parts))
+
+
+def _joined(parts: list[Observations]) -> Observations:
+    def whole(name: str) -> NDArray[Any]:
+        return np.concatenate([getattr(part, name) for part in parts])
+
+    return replace(
+        parts[0],
+        benches=tuple(part.benches[0] for part in parts),
+        signal=whole("signal"),
+        usable=whole("usable"),
+        roles=whole("roles"),
+        stretches=np.cumsum(whole("first_in_stretch")) - 1,
+        unlit=None if parts[0].unlit is None else whole("unlit"),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+    )
 
 
 def _observe_one(run: Run) -> Observations:

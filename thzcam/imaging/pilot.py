@@ -22,13 +22,25 @@ class Pilot:
     problem: Problem
     is_complex: bool = False
     start: Array | None = None
+    steep: bool | None = None
 
     @cached_property
     def fit(self) -> TvFit:
         steps = _COMPLEX_STEPS if self.is_complex else STEPS
         if self.start is not None:
             steps //= 3
-        return solve_tv(self.problem, is_complex=self.is_complex, start=self.start, steps=steps)
+        return solve_tv(
+            self.problem,
+            is_complex=self.is_complex,
+            start=self.start,
+            steps=steps,
+            steep=self.steep,
+        )
+
+    def rival(self, problem: Problem, is_complex: bool | None = None) -> "Pilot":
+        """A fit to another model of the readings, whose cost compares with this one's."""
+        kind = self.is_complex if is_complex is None else is_complex
+        return Pilot(problem, kind, steep=self.fit.steep)
 
     @cached_property
     def predicted(self) -> Array:
@@ -51,9 +63,7 @@ class Pilot:
         signs = np.random.default_rng(1).choice([-1.0, 1.0], len(problem.used))
         nudge = problem.relevant(signs * (self._rms(self.misfit) + TINY) / 2)
         nudged = replace(problem, readings=problem.readings + nudge * problem.reading_scale)
-        followed = (
-            Pilot(nudged, self.is_complex).predicted - self.predicted
-        ) / problem.reading_scale
+        followed = (self.rival(nudged).predicted - self.predicted) / problem.reading_scale
         return 1 / float(np.clip(1 - followed @ nudge / (nudge @ nudge + 1e-60), 0.1, 1))
 
     @cached_property

@@ -8,7 +8,7 @@ from thzcam.retrieval.operators import Array
 from thzcam.storage.run import Role
 
 _FIRST_SIGHT_SD, _AFTER_FIT_SD, _SUSPECT_SD = 7.0, 5.0, 3.0
-_ORTHOGONAL_MARGIN = 5.0
+_ORDERED_MARGIN = 4.0  # A scene may resemble one of a set of regular patterns and none of the rest.
 _MAX_SHARE = 0.2  # More than this are no spikes: the model is wrong.
 
 
@@ -38,9 +38,11 @@ def spikes_after_fit(
         misfit = misfit * problem.reading_scale / np.sqrt(expected)
     as_if_fitted = np.where(problem.used, misfit, misfit / pilot.optimism)
     surprise = _surprise(observations, as_if_fitted, problem.used)
-    # Spikes in the fit hide smaller ones. Suspects that prove innocent come back in the next round.
-    spoiled = np.any(surprise[problem.used] > _AFTER_FIT_SD)
-    return _beyond(observations, surprise, _SUSPECT_SD if spoiled and not final else _AFTER_FIT_SD)
+    proof_sd = _AFTER_FIT_SD * (1 if observations.traits.interchangeable else _ORDERED_MARGIN)
+    # Spikes in the fit hide each other, so leave out all suspects, and let the next round tell.
+    if not final and np.any(surprise[problem.used] > _AFTER_FIT_SD):
+        return _beyond(observations, surprise, np.where(problem.used, _SUSPECT_SD, _AFTER_FIT_SD))
+    return _beyond(observations, surprise, proof_sd)
 
 
 def _surprise(observations: Observations, misfit: Values, typical: Chosen) -> Values:
@@ -54,9 +56,7 @@ def _surprise(observations: Observations, misfit: Values, typical: Chosen) -> Va
     return np.asarray(sizes / (np.quantile(sizes[typical], 0.68) + 1e-300))
 
 
-def _beyond(observations: Observations, surprise: Values, limit_sd: float) -> Chosen:
+def _beyond(observations: Observations, surprise: Values, limit_sd: Values | float) -> Chosen:
     usable, traits = observations.usable, observations.traits
-    if traits.signed and not traits.interchangeable:  # No other reading vouches for one of these.
-        limit_sd *= _ORTHOGONAL_MARGIN
     spikes = usable & (surprise > limit_sd)
     return np.asarray(spikes & (not traits.scanning and spikes.sum() <= _MAX_SHARE * usable.sum()))

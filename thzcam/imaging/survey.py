@@ -78,7 +78,8 @@ def _might_shift_phase(faults: Faults) -> bool:
     scene, unexplained = faults.pilot.fit.scene, faults.pilot.unexplained
     mostly_open = scene.mean() > _MOSTLY_OPEN * min(1.0, float(scene.max()))
     coherent = faults.observations.optics.detection == "coherent"
-    return coherent and unexplained > (_FINE_FIT if mostly_open else _POOR_FIT)
+    enough = faults.used.sum() >= 2 * MIN_READINGS
+    return coherent and enough and unexplained > (_FINE_FIT if mostly_open else _POOR_FIT)
 
 
 def _complex_is_better(faults: Faults, real: Pilot) -> bool:

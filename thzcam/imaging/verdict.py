@@ -1,5 +1,6 @@
 """Whether to trust an image and, if not, the likely cause and the remedy."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from thzcam.imaging.observations import Chosen
 from thzcam.imaging.pilot import Pilot
 from thzcam.imaging.result import Image
 from thzcam.imaging.survey import Survey
+from thzcam.optics.model import Optics
+from thzcam.optics.resolution import resolution_mm
 from thzcam.storage.run import Role
 
 _MIN_READINGS = 30
@@ -21,6 +24,8 @@ _TOO_DOUBTFUL, _UNDERDETERMINED = 0.19, 1.6
 _MAX_SLIP, _SLIP_IS_BETTER = 3, 0.6
 _HALVES_DISAGREE = 1.6
 _IMPLAUSIBLE_DRIFT = 0.35
+_MAX_PHASE_SD_RAD = 0.15
+_LEAST_DETAILS = 4  # That the geometry must resolve across the field of view.
 _TOO_BRIGHT = 1.15
 
 
@@ -49,6 +54,8 @@ def judge(found: Survey, estimated: Estimate, method: str) -> list[str]:
             "The readings are stronger than the gain allows for an open beam, so the image is "
             "clipped. Calibrate again, or leave the gain unknown."
         )
+    if warning := _out_of_reach(faults.observations.optics):
+        warnings.append(warning)
     if not warnings and (warning := _poorly_determined(faults, estimated)):
         warnings.append(warning)
     if method in PUBLISHED_METHODS and not warnings and _differs(estimated, faults.pilot):
@@ -57,6 +64,16 @@ def judge(found: Survey, estimated: Estimate, method: str) -> list[str]:
             "assumptions. It needs more masks or another prior; or use the default method."
         )
     return warnings
+
+
+def _out_of_reach(optics: Optics) -> str | None:
+    finest_mm, field_mm = resolution_mm(optics), min(optics.shape) * optics.pixel_mm
+    if optics.standoff_mm == 0 or finest_mm <= max(field_mm / _LEAST_DETAILS, 2 * optics.pixel_mm):
+        return None
+    return (
+        f"At a stand-off of {optics.standoff_mm:.3g} mm the masks resolve only {finest_mm:.1f} mm, "
+        "so finer detail is a guess. Move the sample closer to the wafer."
+    )
 
 
 def _level(pilot: Pilot) -> float:
@@ -97,7 +114,7 @@ def _no_modulated_signal(faults: Faults) -> str | None:
 
 
 def _out_of_step(faults: Faults) -> str | None:
-    observations, is_complex = faults.observations, faults.pilot.is_complex
+    observations = faults.observations
     if faults.used.sum() < 2 * _MIN_READINGS or faults.pilot.unexplained < 2 * _SUSPICIOUS:
         return None
     coding = observations.roles == Role.CODING
@@ -109,9 +126,8 @@ def _out_of_step(faults: Faults) -> str | None:
             usable &= np.roll(coding, shift - slip)
         if not usable.any():
             return None
-        pilots[slip] = Pilot(
-            observations.problem(np.roll(observations.signal, -slip), usable), is_complex
-        )
+        signal = np.roll(observations.signal, -slip)
+        pilots[slip] = faults.pilot.rival(observations.problem(signal, usable))
     late = min(pilots, key=lambda slip: pilots[slip].fit.cost)
     if not late or pilots[late].unexplained > _SLIP_IS_BETTER * min(1, pilots[0].unexplained):
         return None
@@ -137,11 +153,11 @@ def _moved(faults: Faults) -> str | None:
     early = np.concatenate([np.arange(size) < size / 2 for size in problem.operator.block_sizes])
     coding = problem.used & (faults.observations.roles == Role.CODING)
 
-    def predicts_the_rest(half: Chosen) -> bool:
-        pilot = Pilot(replace(problem, used=problem.used & half), faults.pilot.is_complex)
-        return bool(pilot.misfit[coding & ~half].std() <= _HALVES_DISAGREE * pilot.prediction_error)
+    def surprise(half: Chosen) -> float:
+        pilot = faults.pilot.rival(replace(problem, used=problem.used & half))
+        return float(pilot.misfit[coding & ~half].std()) / (pilot.prediction_error + 1e-30)
 
-    if predicts_the_rest(early) and predicts_the_rest(~early):
+    if math.sqrt(surprise(early) * surprise(~early)) <= _HALVES_DISAGREE:
         return None
     return (
         "The first and the second half of the readings show different scenes. The sample "
@@ -170,6 +186,9 @@ def _poorly_determined(faults: Faults, estimated: Estimate) -> str | None:
     else:
         at_odds = pilot.unexplained > _UNEXPLAINED and not underdetermined
         doubtful = at_odds or _structure_in_doubt(values, sd) > _TOO_DOUBTFUL
+    if estimated.phase_sd is not None and len(faults.observations.benches) == 1:
+        # One stand-off hardly sees gentle slopes of the phase, and the error bars run short there.
+        doubtful |= math.sqrt(np.mean(estimated.phase_sd**2)) > _MAX_PHASE_SD_RAD
     if count >= min(_MIN_READINGS, values.size) and not doubtful:
         return None
     if estimated.phase is not None:

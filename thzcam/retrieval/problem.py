@@ -35,7 +35,7 @@ class Problem:
 
     @cached_property
     def amplitudes(self) -> Array:
-        return np.sqrt(self.readings.clip(min=0), dtype=np.float32)
+        return np.asarray(np.sqrt(self.readings.clip(min=0)), np.float32)
 
     @cached_property
     def reading_scale(self) -> Array:
@@ -49,7 +49,7 @@ class Problem:
 
     def predict(self, scene: Array) -> Array:
         """The noise-free readings of one scene."""
-        fields = self.fields(scene[None])[0]
+        fields: Array = self.fields(scene[None])[0]
         return fields if self.linear else abs(fields) ** 2
 
     def compare(self, fields: Array) -> tuple[Array, Array]:

@@ -52,23 +52,17 @@ class Sampler:
         schedule: Schedule,
         on_progress: Callable[[int, int], object] | None = None,
     ) -> Posterior:
-        chart, correction, history = self.chart, np.zeros_like(self._maps), []
+        chart, correction, history = self.chart, np.zeros_like(self._maps), list[Array]()
         scene, tangents = chart.scenes(self._maps.mean(axis=0, keepdims=True))
         fields = problem.fields(scene)
-        spectrum, misfit = (
-            Spectrum.of(problem, fields, tangents),
-            Jacobian(problem, fields, tangents).misfit,
-        )
+        spectrum = Spectrum.of(problem, fields, tangents)
+        misfit = Jacobian(problem, fields, tangents).misfit
         noise_variance = float(np.median(misfit[:, problem.used] ** 2))
-        most_noise = (
-            _MOST_NOISE * noise_variance
-        )  # Or a scene that the prior rejects would be noise.
+        # Without this cap, a scene that the prior rejects would pass for noise.
+        most_noise, least_ridge = _MOST_NOISE * noise_variance, 1e-5 * spectrum.rest_mean
         sigmas = np.geomspace(schedule.first_sigma, schedule.last_sigma, schedule.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
-            ridge = (
-                _RIDGE_PER_NOISE * min(noise_variance, most_noise) / sigma**2
-                + 1e-5 * spectrum.rest_mean
-            )
+            ridge = _RIDGE_PER_NOISE * min(noise_variance, most_noise) / sigma**2 + least_ridge
             scenes, tangents = chart.scenes(self._maps)
             jacobian = Jacobian(problem, problem.fields(scenes), tangents)
             change, left = _ridge_step(jacobian, spectrum, ridge, schedule.inner_steps)

@@ -25,6 +25,26 @@ _COMPLEX_TANGENTS = np.array([1, 1j], np.complex64).reshape(1, 2, 1, 1)
 class TvFit:
     scene: Array
     cost: float  # Misfit plus complexity: of two models of the same readings, the better has less.
+    steep: bool  # How the misfit was weighted. Costs compare only where this is the same.
+
+
+class _Metric:
+    """Weights a misfit so that no direction is much stronger than the bulk."""
+
+    def __init__(self, problem: Problem, level: float, tangents: Array, steep: bool | None) -> None:
+        fields = problem.flat_fields(level + 0.01)  # A black scene's would have no phase.
+        self._spectrum = spectrum = Spectrum.of(problem, fields, tangents, steep)
+        self._factors = np.minimum(1, _LEADING_WEIGHT * spectrum.rest_edge / spectrum.values)
+        self.steep = spectrum.steep
+        self.curvature = spectrum.rest_edge
+        # How noisy a misfit of size 1 makes the gradient in each pixel.
+        self.gradient_noise = math.sqrt(spectrum.rest_mean / problem.pixels)
+
+    def weighted(self, misfit: Array) -> Array:
+        return self._spectrum.scaled(misfit, self._factors)
+
+    def size(self, misfit: Array) -> float:
+        return _size(misfit, self.weighted(misfit))
 
 
 def solve_tv(
@@ -34,51 +54,45 @@ def solve_tv(
     ceiling: float = math.inf,
     start: Array | None = None,
     steps: int = STEPS,
+    steep: bool | None = None,
 ) -> TvFit:
     """A scene with values from 0 to `ceiling`, or a complex one."""
     tangents = _COMPLEX_TANGENTS if is_complex else _REAL_TANGENTS
+    floor, darkness = (-math.inf, 0.0) if is_complex else (0.0, _DARKNESS)
     flat = np.zeros((1 + is_complex, *problem.operator.shape), np.float32)
     flat[0] = level = min(problem.flat_level, ceiling)
-    jacobian = Jacobian(problem, problem.flat_fields(level), tangents)
-    spectrum = Spectrum.of(problem, problem.flat_fields(level + 0.01), tangents)
-    factors = np.minimum(1, _LEADING_WEIGHT * spectrum.rest_edge / spectrum.values)
-    step = _STEP_SIZE / spectrum.rest_edge
-    gradient_noise = math.sqrt(spectrum.rest_mean / problem.pixels)  # Under a misfit of size 1.
-    weighted = spectrum.scaled(jacobian.misfit, factors)
-    flat_misfit = _size(jacobian.misfit, weighted)
-    contrast = flat_misfit * (4 * problem.degrees_of_freedom / problem.pixels) ** -0.3
-    floor, darkness = (-math.inf, 0.0) if is_complex else (0.0, _DARKNESS)
+    metric = _Metric(problem, level, tangents, steep)
 
+    def linearised(maps: Array) -> Jacobian:
+        fields = problem.flat_fields(level) if maps is flat else problem.fields(_scene(maps)[None])
+        return Jacobian(problem, fields, tangents)
+
+    flat_size = metric.size(linearised(flat).misfit)
+    contrast = flat_size * (4 * problem.degrees_of_freedom / problem.pixels) ** -0.3
     maps = ahead = flat if start is None else np.stack([start.real, start.imag][: len(flat)])
-    dual, before = new_dual(maps), None
+    step, dual, last = _STEP_SIZE / metric.curvature, new_dual(maps), None
     for share in np.geomspace(*_PENALTY_PER_CONTRAST, steps).tolist():
-        if ahead is not flat:
-            jacobian = Jacobian(problem, problem.fields(_scene(ahead)[None]), tangents)
-            weighted = spectrum.scaled(jacobian.misfit, factors)
-        if before is not None:  # The edge of the spectrum is only an estimate.
-            moved = ahead - before[0]
-            bend = _size(jacobian.misfit - before[1], weighted - before[2]) ** 2
+        jacobian = linearised(ahead)
+        misfit, weighted = jacobian.misfit, metric.weighted(jacobian.misfit)
+        if last is not None:  # The curvature is only an estimate, so check it along the last move.
+            moved, bend = ahead - last[0], _size(misfit - last[1], weighted - last[2]) ** 2
             step = min(step, (float(np.vdot(moved, moved)) + 1e-6) / (bend + 1e-20))
-        before = ahead, jacobian.misfit, weighted
-        misfit_size = min(_size(jacobian.misfit, weighted), flat_misfit)
-        weight = step * gradient_noise * max(_PENALTY_PER_MISFIT * misfit_size, share * contrast)
-        noisy = (
-            ahead
-            + step * jacobian.pull(weighted)[0]
-            - min(darkness * weight, _MAX_DARKENING * level)
-        )
-        previous, maps = maps, denoise(noisy, dual, weight + float(TINY), floor, ceiling)
+        last = ahead, misfit, weighted
+        noise = _PENALTY_PER_MISFIT * min(_size(misfit, weighted), flat_size)
+        weight = step * metric.gradient_noise * max(noise, share * contrast) + float(TINY)
+        darkening = min(darkness * weight, _MAX_DARKENING * level)
+        noisy = ahead + step * jacobian.pull(weighted)[0] - darkening
+        previous, maps = maps, denoise(noisy, dual, weight, floor, ceiling)
         ahead = maps + _MOMENTUM * (maps - previous)
+
     # The penalties darken the whole scene a little, which one factor undoes.
-    jacobian = Jacobian(problem, problem.fields(_scene(maps)[None]), tangents)
+    jacobian = linearised(maps)
     brighter = jacobian.push(maps[None])
     excess = float(np.vdot(brighter, jacobian.misfit) / (np.vdot(brighter, brighter) + TINY))
-    maps, misfit = (
-        np.minimum(maps * max(1 + excess, 0), ceiling),
-        jacobian.misfit - excess * brighter,
-    )
-    complexity = _PENALTY_PER_MISFIT * gradient_noise * total_variation(maps)
-    return TvFit(_scene(maps), _size(misfit, spectrum.scaled(misfit, factors)) + complexity)
+    maps = np.minimum(maps * max(1 + excess, 0), ceiling)
+    complexity = _PENALTY_PER_MISFIT * metric.gradient_noise * total_variation(maps)
+    cost = metric.size(jacobian.misfit - excess * brighter) + complexity
+    return TvFit(_scene(maps), cost, metric.steep)
 
 
 def _scene(maps: Array) -> Array:

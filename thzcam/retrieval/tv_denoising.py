@@ -1,7 +1,5 @@
 """The proximal step of total variation, by projected ascent on its dual."""
 
-import math
-
 import numba
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +46,7 @@ def denoise(noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float
                     down[c], across[c] = a, b
                     sizes[c] += a * a + b * b
             for c in range(cols):
-                sizes[c] = one / max(one, math.sqrt(sizes[c]))
+                sizes[c] = one / np.sqrt(max(sizes[c], one))
             for k in range(count):
                 down, across = dual[0, k, r + 1, 1:], dual[1, k, r + 1, 1:]
                 for c in range(cols):

@@ -13,7 +13,7 @@ import numpy as np
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY, Jacobian, Problem
 
-_STEEP_RANK = 48
+_STEEP_RANK, _MAX_DEPTH = 48, 30
 _BRIGHT = np.float32(1e4)
 
 
@@ -26,18 +26,23 @@ class Spectrum:
     rest_mean: float
     rest_variance: float
     rest_count: int
+    steep: bool
 
     @classmethod
-    def of(cls, problem: Problem, fields: Array, tangents: Array) -> Self:
-        """With one leading vector for each run, or more if the rest still falls steeply."""
+    def of(
+        cls, problem: Problem, fields: Array, tangents: Array, steep: bool | None = None
+    ) -> Self:
+        """With one leading vector for each run, or more if the rest is `steep`; None finds out."""
         # As if every field were bright: dim ones count for less, but may brighten later.
         jacobian = Jacobian(problem, fields * _BRIGHT, tangents)
-        spectrum = cls._estimate(jacobian, extra_rank=0)
         count, unknowns = problem.degrees_of_freedom, problem.pixels
-        # For Bernoulli masks the relative variance is the count over the modes that get through.
-        if spectrum.rest_variance > (1 + 8 * count / unknowns) * spectrum.rest_mean**2:
-            return cls._estimate(jacobian, min(_STEEP_RANK, count // 3, unknowns // 3))
-        return spectrum
+        if not steep:
+            spectrum = cls._estimate(jacobian, extra_rank=0)
+            # For Bernoulli masks the relative variance is the count over the modes that pass.
+            usual_variance = (1 + 8 * count / unknowns) * spectrum.rest_mean**2
+            if steep is False or spectrum.rest_variance <= usual_variance:
+                return spectrum
+        return cls._estimate(jacobian, min(_STEEP_RANK, count // 3, unknowns // 3))
 
     @classmethod
     def _estimate(cls, jacobian: Jacobian, extra_rank: int) -> Self:
@@ -58,8 +63,12 @@ class Spectrum:
         image -= image @ basis.T @ basis
         mean = max(float(np.sum(pulled[-1] ** 2)), 1e-7 * float(values[-1]), 1e-12)
         variance = max(0.0, float(np.sum(image.astype(float) ** 2)) - mean**2)
+        if extra_rank:  # The vectors turn as the image forms, so deeper whitening would not hold.
+            mean = max(mean, float(values[-1 - len(sizes)]) / _MAX_DEPTH)
         rest_count = max(1, problem.degrees_of_freedom - len(values))
-        return cls(turn.T @ basis, values.clip(min=mean), mean, variance, rest_count)
+        return cls(
+            turn.T @ basis, values.clip(min=mean), mean, variance, rest_count, extra_rank > 0
+        )
 
     @property
     def rest_edge(self) -> float:

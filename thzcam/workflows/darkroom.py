@@ -86,7 +86,7 @@ class Darkroom:
         if self._looks.count(look) == self._looks.maxlen:
             return None
         result = imager.update(runs)
-        return result and Preview(result, imager.still_improving)
+        return None if result is None else Preview(result, imager.still_improving)
 
     def finish(self, paths: Sequence[Path], recipe: Recipe) -> Result:
         """The image in full quality: of the last window if the recipe has one, else of all."""

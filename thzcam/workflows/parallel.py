@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from thzcam.errors import Error, InputError, require_whole
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 _CONNECT_TIMEOUT_S = 10
 _DIED = "A worker process died, most likely for lack of memory. Try again with fewer at a time."
 

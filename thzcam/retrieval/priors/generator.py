@@ -27,7 +27,7 @@ class Generator(nn.Module):
         return self.output(self.hidden(latent).relu())  # type: ignore[no-any-return]
 
     def forward(self, latent: Tensor) -> Tensor:
-        return self.logits(latent).sigmoid().unflatten(-1, (SIDE, SIDE))
+        return self.logits(latent).sigmoid().reshape(*latent.shape[:-1], SIDE, SIDE)
 
     def differentiable(
         self, shape: tuple[int, int]

@@ -51,4 +51,4 @@ def objective_gradient(problem: Problem, image: Vector, tv_weight: float) -> Vec
         rise = tv_weight * np.sign(pixels[1:] - pixels[:-1])
         slopes[1:] += rise
         slopes[:-1] -= rise
-    return gradient
+    return np.asarray(gradient)

@@ -33,7 +33,7 @@ def preprocess(
     if preprocessing == "truncation":
         return np.where(abs(readings) <= TRUNCATION * mean, readings / mean, 0)
     power = expected_power(readings, preprocessing, variance, mean)
-    return 1 - 1 / power.clip(min=1 / (1 - _FLOORS[preprocessing]))
+    return np.asarray(1 - 1 / power.clip(min=1 / (1 - _FLOORS[preprocessing])))
 
 
 def expected_power(

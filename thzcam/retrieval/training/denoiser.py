@@ -33,7 +33,7 @@ def train_denoiser(
     for step in range(steps):
         pool[torch.randint(len(pool), (_FRESH_PER_STEP,))] = _take(scenes, _FRESH_PER_STEP)
         network.zero_grad()
-        _loss(network, pool[torch.randint(len(pool), (BATCH_SIZE,))]).backward()  # type: ignore[no-untyped-call]
+        _loss(network, pool[torch.randint(len(pool), (BATCH_SIZE,))]).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         pace = min((step + 1) / 100, 1 - step / steps)
         adam.param_groups[0]["lr"] = 1.5e-3 * pace

@@ -73,7 +73,7 @@ def _block_letter(rng: Generator) -> list[Outline]:
     """A few straight strokes between the nodes of a 2 x 3 lattice, as capitals are."""
     nodes = np.array([-0.6 - 1j, 0.6 - 1j, -0.6, 0.6, -0.6 + 1j, 0.6 + 1j, -1j, 1j])
     half_width = rng.uniform(0.12, 0.28)
-    strokes = []
+    strokes: list[Outline] = []
     while len(strokes) < 3:
         start, end = rng.choice(nodes, 2, replace=False)
         span = end - start

@@ -32,7 +32,7 @@ def generated_scenes(
         if pictures is not None and rng.random() < picture_share:
             scene = _picture(rng, pictures[rng.integers(len(pictures))])
         else:
-            scene = np.rot90(kinds[rng.choice(len(kinds), p=shares)](rng), rng.integers(4))
+            scene = np.rot90(kinds[rng.choice(len(kinds), p=shares)](rng), int(rng.integers(4)))
         yield _vary_levels(rng, scene.clip(0, 1)).astype(np.float32)
 
 
