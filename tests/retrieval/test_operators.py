@@ -35,10 +35,10 @@ def test_the_operator_agrees_with_the_optics_and_with_its_transpose(optics, chan
 
 def test_mask_products_are_the_same_on_several_threads(monkeypatch):
     monkeypatch.setattr(mask_products, "_MIN_WORK_PER_THREAD", 1)
-    monkeypatch.setattr(mask_products.os, "cpu_count", lambda: 3)
-    masks, rng = bernoulli((70, 100), 23).reshape(23, -1), np.random.default_rng(0)
+    monkeypatch.setattr(mask_products, "_CORES", 3)
+    masks, rng = bernoulli((100, 100), 23).reshape(23, -1), np.random.default_rng(0)
     masks.flags.writeable = False
-    weights, factors = ((rng.random((2, n, 2)) @ [1, 1j]).astype("F") for n in (7000, 23))
+    weights, factors = ((rng.random((2, n, 2)) @ [1, 1j]).astype("F") for n in (10_000, 23))
     np.testing.assert_allclose(
         mask_products.sum_under_masks(masks, weights), weights @ masks.T, rtol=1e-4
     )

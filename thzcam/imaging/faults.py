@@ -91,7 +91,7 @@ def find_faults(observations: Observations, is_complex: bool, last: Faults | Non
         return faults
     start = None if last is None else last.pilot.fit.scene
     spikes, predicted = spikes_at_first_sight(observations, start)
-    terms, blind = FaultTerms(observations), not observations.traits.scanning
+    terms, blind = FaultTerms(observations), observations.traits.redundant
     amounts = np.zeros(len(terms))
     amounts[LAG] = 0.0 if last is None else last.lag
     faults = replace(faults, lag=float(amounts[LAG]))
@@ -142,7 +142,7 @@ def _step(
     """How much more of each term the fit shows, its standard error, and the misfit then left."""
     used, scale = pilot.problem.used, pilot.problem.reading_scale
     wanted = pilot.misfit * (-1 if observations.unlit is None else 1)
-    if observations.traits.scanning:
+    if not observations.traits.redundant:
         return *_from_references(observations, patterns / scale, wanted), wanted
     patterns = np.vstack([patterns, pilot.predicted]) / scale  # The scene's level may follow.
     step, errors = regress(patterns * used, wanted)
@@ -152,7 +152,7 @@ def _step(
 def _from_references(
     observations: Observations, patterns: Values, wanted: Values
 ) -> tuple[Values, Values]:
-    """A scan confounds faults with the scene, so only the references' own scatter tells."""
+    """Where faults and scene are confounded, only the references' own scatter tells."""
     used = observations.usable & (observations.roles != Role.CODING)
     step, errors = regress(patterns * used, wanted)
     if (freedom := used.sum() - len(step)) < 4:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from thzcam.optics.masks import Masks
 
 _SAMPLED_LINES = 16
-_SCANNING_SHARE, _SAME_GRAIN = 0.1, 1.15
+_SCANNING_SHARE, _SAME_GRAIN = 0.1, 1.3
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,21 @@ class MaskTraits:
 
     @property
     def scanning(self) -> bool:
-        """A small opening sees a pinhole as a spike, and a slope as a drift."""
         return self.openness < _SCANNING_SHARE
 
     @property
     def interchangeable(self) -> bool:
-        """Whether the first half of the masks sees the scene as the second does."""
-        halves = [np.median(half) for half in np.array_split(self.grain, 2)]
-        return not self.scanning and bool(max(halves) < _SAME_GRAIN * min(halves))
+        """Whether all masks see the scene alike, as Bernoulli masks do."""
+        usual, coarsest = np.quantile(self.grain, [0.5, 0.95])
+        return not self.scanning and bool(coarsest < _SAME_GRAIN * usual)
+
+    @property
+    def redundant(self) -> bool:
+        """Whether the readings vouch for each other, so that a fault can be told from the scene.
+
+        Those of a scan do not, nor those of an ordered set of ±1 patterns.
+        """
+        return self.interchangeable if self.signed else not self.scanning
 
 
 def _measure(masks: Masks) -> NDArray[np.float64]:

@@ -59,4 +59,4 @@ def _surprise(observations: Observations, misfit: Values, typical: Chosen) -> Va
 def _beyond(observations: Observations, surprise: Values, limit_sd: Values | float) -> Chosen:
     usable, traits = observations.usable, observations.traits
     spikes = usable & (surprise > limit_sd)
-    return np.asarray(spikes & (not traits.scanning and spikes.sum() <= _MAX_SHARE * usable.sum()))
+    return np.asarray(spikes & (traits.redundant and spikes.sum() <= _MAX_SHARE * usable.sum()))

@@ -29,12 +29,15 @@ class Convolution:
         spectrum = self._spectra[field.dtype]
         if not self._by_fft:
             return self._by_matrices(field, spectrum)
-        (rows, cols), (tall, wide) = self.shape, spectrum.shape
-        # One axis at a time, so that the rows of padding are never transformed.
-        field = scipy.fft.fft(scipy.fft.fft(field, tall, axis=-2), wide, overwrite_x=True)
-        field *= spectrum
-        field = scipy.fft.ifft(field, overwrite_x=True)[..., :cols]
-        return np.asarray(scipy.fft.ifft(field, axis=-2, overwrite_x=True)[..., :rows, :])
+        rows, cols = self.shape
+        # One axis at a time, so that the padding is never transformed along its length.
+        padded = np.zeros((*field.shape[:-2], *spectrum.shape), field.dtype)
+        padded[..., :rows, :cols] = field
+        padded[..., :cols] = scipy.fft.fft(padded[..., :cols], axis=-2, overwrite_x=True)
+        padded = scipy.fft.fft(padded, overwrite_x=True)
+        padded *= spectrum
+        padded = scipy.fft.ifft(padded, overwrite_x=True)[..., :cols]
+        return np.asarray(scipy.fft.ifft(padded, axis=-2, overwrite_x=True)[..., :rows, :])
 
     def _by_matrices(self, field: Field, spectrum: Field) -> Field:
         """An even kernel is diagonal in the Hartley basis too, whose matrices are real."""

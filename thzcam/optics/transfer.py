@@ -4,7 +4,7 @@ A coherent detector's field is linear in both the scene and the mask:
 `masks @ weights + constant`, with the pair from `Transfer.to_mask_plane(scene)`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -67,6 +67,14 @@ class Transfer:
         geometry = (self.pixel_mm, optics.wavelength_mm, optics.detector_mm, optics.propagation)
         return np.asarray(mode * _aperture_field(self.shape, self.plane, *geometry))
 
+    @cached_property
+    def _times_beam(self) -> Callable[[Field], Field]:
+        return _multiplier(self.beam)
+
+    @cached_property
+    def _times_pickup(self) -> Callable[[Field], Field]:
+        return _multiplier(self.pickup)
+
     def embed(self, image: Field, outside: float = 0.0) -> Field:
         """Put a mask or a scene into the whole plane."""
         if self.plane == self.shape:
@@ -93,7 +101,7 @@ class Transfer:
             opening = self._blur(opening)
         if leak:
             opening = (1 - leak) * opening + leak * leak_weight
-        return self.propagate(_times(opening, self.beam))
+        return self.propagate(self._times_beam(opening))
 
     def to_mask_plane(self, scene: Field, outside: float = 0.0) -> tuple[Field, Field]:
         """The field at the detector per open mask pixel, and the field that leaks regardless."""
@@ -105,22 +113,24 @@ class Transfer:
         What the sample does not pass goes back to the wafer, and returns with the amplitude `echo`.
         """
         plane = self.embed(scene, outside)
-        direct = self.propagate(_times(plane, self.pickup))
+        direct = self.propagate(self._times_pickup(plane))
         if not echo:
             return direct
         return direct + echo * self.propagate((1 - abs(plane)) * self.propagate(direct))
 
     def through_wafer(self, sensitivity: Field) -> tuple[Field, Field]:
         """The pair of `to_mask_plane`, from a `sensitivity`."""
-        leak, weights = self.optics.leak, _times(sensitivity, self.beam)
-        constant = leak * weights.sum((-2, -1))
+        leak, weights = self.optics.leak, self._times_beam(sensitivity)
+        constant = (
+            leak * weights.sum((-2, -1)) if leak else np.zeros(weights.shape[:-2], weights.dtype)
+        )
         if self._blur:
             weights = self._blur(weights)
-        return (1 - leak) * weights[self.window], constant
+        return ((1 - leak) * weights if leak else weights)[self.window], constant
 
     def to_scene_plane(self, masks: Field, leak_weight: Field | float = 1.0) -> Field:
         """The field at the detector per unit of each scene pixel: `to_mask_plane` transposed."""
-        return _times(self.illumination(masks, leak_weight), self.pickup)[self.window]
+        return self._times_pickup(self.illumination(masks, leak_weight))[self.window]
 
     def bucket_weights(self, masks: Field) -> Field:
         """The power that a bucket detector collects from each point of the whole plane."""
@@ -128,7 +138,7 @@ class Transfer:
             return np.asarray(
                 self.bucket_weights(masks.clip(min=0)) - self.bucket_weights((-masks).clip(min=0))
             )
-        return np.asarray(abs(_times(self.illumination(masks), self.pickup)) ** 2)
+        return np.asarray(abs(self._times_pickup(self.illumination(masks))) ** 2)
 
     def intensities(self, masks: Field, scene: Field) -> Field:
         """The intensity at the detector for each of `masks`, before gain and offset."""
@@ -161,9 +171,10 @@ def in_parts(masks: Field, dtype: DTypeLike = np.float64) -> Iterator[Field]:
         yield masks[start : start + size].astype(dtype)
 
 
-def _times(field: Field, factor: Field) -> Field:
-    single = field.dtype in (np.float32, np.complex64)
-    return np.asarray(field * (factor.astype(np.complex64) if single else factor))
+def _multiplier(factor: Field) -> Callable[[Field], Field]:
+    """Multiplies by `factor`, and keeps single precision single."""
+    single = factor.astype(np.complex64)
+    return lambda field: field * (single if field.dtype.char in "fF" else factor)
 
 
 @lru_cache(maxsize=8)

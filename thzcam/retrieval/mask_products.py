@@ -13,8 +13,9 @@ Masks = NDArray[np.int8]  # (count, pixels)
 Reals = NDArray[np.float32]
 Complexes = NDArray[np.complex64]
 
-_MIN_WORK_PER_THREAD = 4_000_000
-_TILE = 2048  # Pixels, so that the weights stay in the cache while the masks stream past.
+_CORES = os.cpu_count() or 1
+_MIN_WORK_PER_THREAD = 12_000_000
+_TILE = 8192  # Pixels, so that the weights stay in the cache while the masks stream past.
 
 
 def sum_under_masks(masks: Masks, weights: Complexes) -> Complexes:
@@ -38,9 +39,7 @@ def combine_masks(masks: Masks, factors: Complexes) -> Complexes:
 
 def _spread(length: int, work: int, job: Callable[[int, int], None]) -> None:
     # Numba's own pool aborts when two threads call into it, as a live view and a script may.
-    threads = (
-        min(work // _MIN_WORK_PER_THREAD, os.cpu_count() or 1) if work > _MIN_WORK_PER_THREAD else 1
-    )
+    threads = max(1, min(work // _MIN_WORK_PER_THREAD, _CORES))
     if threads == 1:
         return job(0, length)
     first, *others = pairwise(length * part // threads for part in range(threads + 1))

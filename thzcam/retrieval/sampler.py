@@ -13,18 +13,18 @@ from thzcam.retrieval.whitening import Spectrum
 
 Denoise = Callable[[Array, float], Array]
 
-_RIDGE_PER_NOISE = 2.0
-_MOST_NOISE = 8.0  # Over the median squared misfit of the start.
+_RIDGE_PER_NOISE = 3.0
+_MOST_NOISE = 10.0  # Over the median squared misfit of the start.
 _ERROR_PER_SPREAD = 2.15  # The draws agree more than they should. Measured on simulated scenes.
 _MEMORY = 0.5  # How much of a correction is applied again in the next step.
-_GAIN, _MAX_GAIN = 0.6, 2.0
+_GAIN, _GAIN_RANGE = 0.6, (1.0, 2.0)
 _SATURATED, _HEADROOM_RATE = 0.88, 3.0
 
 
 @dataclass(frozen=True)
 class Schedule:
     first_sigma: float = 0.6
-    last_sigma: float = 0.04
+    last_sigma: float = 0.035
     steps: int = 24
     averaged_steps: int = 6
     inner_steps: int = 4  # Of conjugate gradients.
@@ -70,7 +70,7 @@ class Sampler:
             noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
             # The prior keeps little of a change that lies in few of all directions, so overshoot.
             seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size
-            gain = min(_MAX_GAIN, _GAIN / math.sqrt(max(seen, 1e-6)))
+            gain = float(np.clip(_GAIN / math.sqrt(max(seen, 1e-6)), *_GAIN_RANGE))
             factors = chart.rescale(self._headroom(change))
             correction = (_MEMORY * correction + gain * change) * factors
             noisy = self._maps * factors + correction + self._noise(sigma, correction)

@@ -10,11 +10,11 @@ from thzcam.retrieval.problem import TINY, Jacobian, Problem
 from thzcam.retrieval.tv_denoising import denoise, new_dual, total_variation
 from thzcam.retrieval.whitening import Spectrum
 
-STEPS = 26
-_STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 0.68, 0.93, 0.35
+STEPS = 24
+_STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 0.78, 0.93, 0.35
 # The penalty follows the misfit, and so the noise, but keeps above a share of the readings'
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
-_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.55, (0.02, 0.1)
+_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.62, (0.02, 0.105)
 _DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
 _MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.
 _REAL_TANGENTS = np.ones((1, 1, 1, 1), np.float32)
