@@ -173,6 +173,8 @@ def in_parts(masks: Field, dtype: DTypeLike = np.float64) -> Iterator[Field]:
 
 def _multiplier(factor: Field) -> Callable[[Field], Field]:
     """Multiplies by `factor`, and keeps single precision single."""
+    if (factor == 1).all():
+        return lambda field: field.astype(np.result_type(field, np.complex64), copy=False)
     single = factor.astype(np.complex64)
     return lambda field: field * (single if field.dtype.char in "fF" else factor)
 

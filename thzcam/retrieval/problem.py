@@ -125,7 +125,10 @@ class Jacobian:
         self.misfit = problem.relevant(misfit)
 
     def push(self, maps: Array) -> Array:
-        fields = self.problem.operator.forward((maps * self._tangents).sum(axis=1))
+        return self.push_fields(self.problem.operator.forward((maps * self._tangents).sum(axis=1)))
+
+    def push_fields(self, fields: Array) -> Array:
+        """As `push`, for a change whose fields are known."""
         return self.problem.relevant((fields * self._slopes).real)
 
     def pull(self, misfit: Array) -> Array:

@@ -11,10 +11,10 @@ from thzcam.retrieval.tv_denoising import denoise, new_dual, total_variation
 from thzcam.retrieval.whitening import Spectrum
 
 STEPS = 24
-_STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 0.78, 0.93, 0.35
+_STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 0.95, 0.93, 0.35
 # The penalty follows the misfit, and so the noise, but keeps above a share of the readings'
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
-_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.62, (0.02, 0.105)
+_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.02, 0.11)
 _DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
 _MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.
 _REAL_TANGENTS = np.ones((1, 1, 1, 1), np.float32)
@@ -86,8 +86,9 @@ def solve_tv(
         ahead = maps + _MOMENTUM * (maps - previous)
 
     # The penalties darken the whole scene a little, which one factor undoes.
-    jacobian = linearised(maps)
-    brighter = jacobian.push(maps[None])
+    fields = problem.fields(_scene(maps)[None])
+    jacobian = Jacobian(problem, fields, tangents)
+    brighter = jacobian.push_fields(fields - problem.operator.background)
     excess = float(np.vdot(brighter, jacobian.misfit) / (np.vdot(brighter, brighter) + TINY))
     maps = np.minimum(maps * max(1 + excess, 0), ceiling)
     complexity = _PENALTY_PER_MISFIT * metric.gradient_noise * total_variation(maps)

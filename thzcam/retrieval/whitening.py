@@ -50,7 +50,11 @@ class Spectrum:
         problem, sizes = jacobian.problem, jacobian.problem.operator.block_sizes
         random = np.random.default_rng(0).standard_normal((1 + extra_rank, sum(sizes)), np.float32)
         means = np.repeat(np.eye(len(sizes), dtype=np.float32), sizes, axis=1)
-        images = jacobian.push(jacobian.pull(problem.relevant(np.vstack([means, random[1:]]))))
+        if extra_rank:
+            probes = problem.relevant(np.vstack([means, random[1:]]))
+            images = jacobian.push(jacobian.pull(probes))
+        else:  # A brighter scene is close enough to the leading direction.
+            images = jacobian.push_fields(means * problem.operator.open_response)
         basis = problem.relevant(np.linalg.qr(images.T)[0].T)
 
         probe = problem.relevant(random[:1])
