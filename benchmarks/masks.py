@@ -37,7 +37,7 @@ def solve(method: str, run: thzcam.Run) -> tuple[np.ndarray, float]:
 
 
 def coding(run: thzcam.Run, count: int) -> thzcam.Run:
-    """Without the references, which would upset the peer."""
+    """Without the references, so that every solver gets the same readings."""
     return run[run.roles == thzcam.Role.CODING][:count]
 
 

@@ -1,13 +1,14 @@
 """Runs a method on corrected readings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from thzcam.imaging.doubt import structure_in_doubt
 from thzcam.imaging.faults import Faults
-from thzcam.imaging.methods import DEFAULT_METHOD
+from thzcam.imaging.methods import DEFAULT_METHOD, PUBLISHED_METHODS
 from thzcam.imaging.phase import loss_and_delay, open_level
 from thzcam.imaging.result import Image
 from thzcam.retrieval.charts import Chart, ComplexChart, RealChart
@@ -24,6 +25,7 @@ OnProgress = Callable[[int, int], object] | None
 
 _CHAINS = 4
 _REAL, _COMPLEX = Schedule(), Schedule(steps=60, averaged_steps=10, inner_steps=6)
+_GUESSWORK = (0.35, 0.5)  # Of the structure in doubt.
 _DARK = 0.35  # Below this peak, the prior works on the scene brightened.
 _COMPLEX_TV_STEPS = 200
 
@@ -47,11 +49,23 @@ class Estimate:
 
 
 def estimate(faults: Faults, recipe: Recipe, on_progress: OnProgress = None) -> Estimate:
-    if recipe.method == DEFAULT_METHOD:
-        schedule = _COMPLEX if faults.pilot.is_complex else _REAL
-        return sample(new_sampler(faults, recipe), faults, schedule, on_progress)
-    if recipe.method != "tv":
+    if recipe.method in PUBLISHED_METHODS:
         return Estimate(_published(faults, recipe))
+    if recipe.method == "tv":
+        return _tv(faults)
+    if faults.pilot.is_complex:
+        return sample(new_sampler(faults, recipe), faults, _COMPLEX, on_progress)
+    sampled = sample(new_sampler(faults, recipe), faults, _REAL, on_progress)
+    assert sampled.amplitude_sd is not None
+    # Where the readings hardly bind the prior it would invent structure, so it yields to tv.
+    doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
+    if share := float(np.interp(doubt, _GUESSWORK, (0, 1))):
+        amplitude = (1 - share) * sampled.amplitude + share * _tv(faults).amplitude
+        return replace(sampled, amplitude=amplitude)
+    return sampled
+
+
+def _tv(faults: Faults) -> Estimate:
     if faults.pilot.is_complex:
         scene = solve_tv(faults.problem(), is_complex=True, steps=_COMPLEX_TV_STEPS).scene
         return Estimate(abs(scene).astype(float), phase=loss_and_delay(scene)[1].astype(float))

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from thzcam.imaging.doubt import structure_in_doubt
 from thzcam.imaging.estimate import Estimate
 from thzcam.imaging.faults import Faults
 from thzcam.imaging.methods import PUBLISHED_METHODS
 from thzcam.imaging.observations import Chosen
 from thzcam.imaging.pilot import Pilot
-from thzcam.imaging.result import Image
 from thzcam.imaging.survey import Survey
 from thzcam.optics.model import Optics
 from thzcam.optics.resolution import resolution_mm
@@ -165,15 +165,6 @@ def _moved(faults: Faults) -> str | None:
     )
 
 
-def _structure_in_doubt(values: Image, sd: Image) -> float:
-    """The share of the local structure that the uncertainty puts in doubt: about 1 - SSIM."""
-    unit = float(abs(values).max()) or 1.0
-    doubt, square, mean = (
-        gaussian_filter(m, 2) for m in ((sd / unit) ** 2, (values / unit) ** 2, values / unit)
-    )
-    return float(np.mean(doubt / (2 * (square - mean**2) + doubt + 0.03**2)))
-
-
 def _poorly_determined(faults: Faults, estimated: Estimate) -> str | None:
     count, pilot = int(faults.used.sum()), faults.pilot
     values, sd = estimated.amplitude, estimated.amplitude_sd
@@ -185,7 +176,7 @@ def _poorly_determined(faults: Faults, estimated: Estimate) -> str | None:
         doubtful = pilot.unexplained > _UNEXPLAINED_WITHOUT_PRIOR
     else:
         at_odds = pilot.unexplained > _UNEXPLAINED and not underdetermined
-        doubtful = at_odds or _structure_in_doubt(values, sd) > _TOO_DOUBTFUL
+        doubtful = at_odds or structure_in_doubt(values, sd) > _TOO_DOUBTFUL
     if estimated.phase_sd is not None and len(faults.observations.benches) == 1:
         # One stand-off hardly sees gentle slopes of the phase, and the error bars run short there.
         doubtful |= math.sqrt(np.mean(estimated.phase_sd**2)) > _MAX_PHASE_SD_RAD

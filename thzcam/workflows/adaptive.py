@@ -15,9 +15,9 @@ from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Role, Run
 
 # Batches grow with the run, so that a long one needs few of them.
-_FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 8, 7, 1 / 8
-_CHAINS, _MAX_COMPONENTS = 32, 10
-_SCHEDULE = Schedule(steps=12, last_sigma=0.06, inner_steps=3)
+_FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 8, 5, 1 / 12
+_CHAINS, _MAX_COMPONENTS, _REFINEMENTS = 32, 10, 3
+_SCHEDULE = Schedule(steps=15, last_sigma=0.04, inner_steps=3)
 
 
 class Adaptive(MaskSource):
@@ -32,7 +32,7 @@ class Adaptive(MaskSource):
         with one_blas_thread():
             views = self._views(run, seed=self.plan.seed + done)
             doubts = _unmeasured(views - views.mean(axis=0), run.masks[coding & ~run.taken])
-            components = np.linalg.svd(doubts, full_matrices=False)[2][:_MAX_COMPONENTS]
+            components = _most_telling(doubts, min(len(fallback), _MAX_COMPONENTS))
         signs = components[np.arange(len(fallback)) % len(components)] > 0
         # Beyond the number of components, each is used again with its parts flipped at random.
         signs[len(components) :] ^= fallback[len(components) :].reshape(-1, signs.shape[1]) > 0
@@ -59,8 +59,20 @@ class Adaptive(MaskSource):
         return np.asarray((weights * np.exp(-1j * np.angle(total))).real)
 
 
-def _unmeasured(doubts: Array, pending: Masks) -> Array:
+def _unmeasured(doubts: Array, pending: Array) -> Array:
     """The doubts without those that the masks now being measured will settle."""
     answers = doubts @ pending.reshape(len(pending), doubts.shape[1]).T
     settled = np.linalg.svd(answers, full_matrices=False)[0][:, :_MAX_COMPONENTS]
     return np.asarray(doubts - settled @ (settled.T @ doubts))
+
+
+def _most_telling(doubts: Array, count: int) -> Array:
+    """Patterns of ±1, each the one whose reading varies most among what the others leave open."""
+    patterns = []
+    for _ in range(count):
+        pattern = np.linalg.eigh(doubts @ doubts.T)[1][:, -1] @ doubts
+        for _ in range(_REFINEMENTS):
+            pattern = np.sign(pattern) @ doubts.T @ doubts
+        patterns.append(np.sign(pattern))
+        doubts = _unmeasured(doubts, patterns[-1][None])
+    return np.array(patterns)
