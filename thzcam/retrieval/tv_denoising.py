@@ -14,14 +14,23 @@ def new_dual(maps: Maps) -> Maps:
     return np.zeros((2, count, rows + 1, cols + 1), np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def denoise(noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float) -> Maps:
     """Denoise (maps, rows, cols) that share their edges, within bounds. `dual` is kept warm."""
     count, rows, cols = noisy.shape
+    clean, sizes = np.empty((count, rows, cols + 1), np.float32), np.empty(cols, np.float32)
+    _ascend(noisy, dual, clean, sizes, float(weight), float(floor), float(ceiling))
+    return clean[..., :cols]
+
+
+# Plain loops and no allocation: array expressions take seconds to compile at a first start.
+@numba.njit(cache=True, nogil=True, fastmath={"contract", "nsz", "nnan"}, error_model="numpy")  # type: ignore[untyped-decorator]
+def _ascend(
+    noisy: Maps, dual: Maps, clean: Maps, sizes: Maps, weight: float, floor: float, ceiling: float
+) -> None:
+    count, rows, cols = noisy.shape
     strength, rate = np.float32(weight), np.float32(0.22 / weight)
     low, high = np.float32(floor), np.float32(ceiling)
-    clean = np.zeros((count, rows + 1, cols + 1), np.float32)
-    sizes, one = np.empty(cols, np.float32), np.float32(1)
+    one = np.float32(1)
     for turn in range(_ROUNDS + 1):
         for k in range(count):
             for r in range(rows):
@@ -32,19 +41,17 @@ def denoise(noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float
                     value = source[c] + strength * (below[c] - above[c] + right[c] - left[c])
                     row[c] = min(max(value, low), high)
                 row[cols] = row[cols - 1]
-            clean[k, rows] = clean[k, rows - 1]
         if turn == _ROUNDS:
             break
         for r in range(rows):
-            sizes[:] = 0
             for k in range(count):
-                row, lower, next_to = clean[k, r], clean[k, r + 1], clean[k, r, 1:]
+                row, lower, next_to = clean[k, r], clean[k, min(r + 1, rows - 1)], clean[k, r, 1:]
                 down, across = dual[0, k, r + 1, 1:], dual[1, k, r + 1, 1:]
                 for c in range(cols):
                     fall, rise = lower[c] - row[c], next_to[c] - row[c]
                     a, b = down[c] + rate * fall, across[c] + rate * rise
                     down[c], across[c] = a, b
-                    sizes[c] += a * a + b * b
+                    sizes[c] = a * a + b * b + (sizes[c] if k else np.float32(0))
             for c in range(cols):
                 sizes[c] = one / np.sqrt(max(sizes[c], one))
             for k in range(count):
@@ -52,7 +59,6 @@ def denoise(noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float
                 for c in range(cols):
                     down[c] *= sizes[c]
                     across[c] *= sizes[c]
-    return clean[:, :rows, :cols].copy()
 
 
 def total_variation(maps: Maps) -> float:

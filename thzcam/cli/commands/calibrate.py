@@ -77,9 +77,10 @@ def calibrate(
         outputs.check(runs[0].optics)
     with progress_bar("Fitting") as report:
         fit = calibrate(runs, target, guess_mm=guess_mm, on_progress=report)
+    written = outputs.write(fit)  # First, so that a closed pipe costs no calibration.
     if fit.determined:
         _print_table(fit)
-    for path in outputs.write(fit):
+    for path in written:
         print(f"Wrote {path}")
     if not fit.determined:
         raise InputError(f"{fit.warnings[0]} No calibration was written.")
