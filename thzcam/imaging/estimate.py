@@ -25,7 +25,7 @@ OnProgress = Callable[[int, int], object] | None
 
 _CHAINS = 4
 _REAL, _COMPLEX = Schedule(), Schedule(steps=60, averaged_steps=10, inner_steps=6)
-_GUESSWORK = (0.35, 0.5)  # Of the structure in doubt.
+_GUESSWORK = (0.45, 0.55)  # Of the structure in doubt.
 _DARK = 0.35  # Below this peak, the prior works on the scene brightened.
 _COMPLEX_TV_STEPS = 200
 
