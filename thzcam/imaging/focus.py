@@ -10,7 +10,7 @@ from thzcam.imaging.faults import Faults, find_faults
 from thzcam.optics.resolution import resolution_mm
 
 _RANGE, _MIN_RANGE_STEPS = 0.35, 4
-_PREDICTS_BETTER = 0.95
+_BY_CHANCE = 30  # Over the number of readings: how much better a wrong focus may predict them.
 _HOPELESS = 0.35  # With this much unexplained, the cost may be flat around the entered stand-off.
 # By how much the cost must fall, times the root of the number of readings.
 _WORTH_A_SEARCH, _CONVINCING = 0.4, 1.5
@@ -47,7 +47,8 @@ def refocus(faults: Faults) -> Faults | None:
         return None
 
     found = find_faults(observations.refocused(best * step_mm), is_complex=False)
-    if found.pilot.prediction_error > _PREDICTS_BETTER * faults.pilot.prediction_error:
+    share = 1 - _BY_CHANCE / faults.used.sum()
+    if found.pilot.prediction_error > share * faults.pilot.prediction_error:
         return None
     # The final solver may still move the focus a little.
     near, far = (
