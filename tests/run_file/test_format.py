@@ -15,7 +15,7 @@ import thzcam
 from thzcam.storage.run import COLUMNS, Ending, MaskPlan, RunInfo
 from thzcam.storage.run_file import save_run
 
-FORMAT_1 = Path(__file__).with_name("format-1.h5")
+FORMAT_1 = Path(__file__).parents[1] / "stored/691447a/finished.h5"
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
 
 
