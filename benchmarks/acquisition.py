@@ -19,7 +19,7 @@ from pymeasure.experiment import Procedure, Results, Worker
 from pymeasure.instruments.srs import SR830 as PyMeasureSR830
 
 import thzcam
-from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.masks.references import total_masks
 from thzcam.optics.masks import bernoulli
 from thzcam_drivers.sr830 import SR830
 

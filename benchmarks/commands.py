@@ -12,8 +12,8 @@ import numpy as np
 import tomli_w
 
 import thzcam
-from thzcam.imaging.result_file import load_result
 from thzcam.optics.masks import bernoulli
+from thzcam.results.result_file import load_result
 
 SIZES = {"usual": (28, 400), "ten times": (28, 4_000), "large": (64, 2_048)}
 LONGEST_LOG = 100_000

@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
-from thzcam.storage.lockin_phase import project, signal_of
+from thzcam.readings.lockin_phase import project, signal_of
 from thzcam.storage.run import Role, Run
 from thzcam_calibration.parameters import Array
 

@@ -7,7 +7,7 @@ import pytest
 
 import thzcam
 from thzcam.optics.masks import bernoulli
-from thzcam.storage.lockin_phase import signal_of
+from thzcam.readings.lockin_phase import signal_of
 from thzcam.workflows.calibrating import measure_target
 from thzcam_calibration import calibrate
 from thzcam_calibration.targets import Target

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import thzcam
+from thzcam.readings.lockin_phase import signal_of
 from thzcam.storage.calibration import load_calibration
-from thzcam.storage.lockin_phase import signal_of
 from thzcam_calibration import calibrate
 from thzcam_calibration.targets import Target
 

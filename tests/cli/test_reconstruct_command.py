@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import thzcam
-from thzcam.imaging.result_file import load_result
 from thzcam.optics.masks import bernoulli
+from thzcam.results.result_file import load_result
 from thzcam.storage.run_file import save_run
 
 QUICK = ["--method", "tv", "--no-correct"]

@@ -6,7 +6,7 @@ import pytest
 
 import thzcam
 from thzcam import Flag
-from thzcam.storage.lockin_phase import signal_of
+from thzcam.readings.lockin_phase import signal_of
 from thzcam_sim.emulators.rc_filter import RcFilter
 
 LOCKINS = ["sr830", "sr860"]

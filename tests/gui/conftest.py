@@ -7,10 +7,10 @@ from PySide6.QtCore import QCoreApplication, QEvent, QSettings, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
+from thzcam.gui.backend.darkroom import Darkroom
+from thzcam.gui.backend.session import Session
 from thzcam.gui.window import Window
 from thzcam.gui.workers import Workers
-from thzcam.workflows.darkroom import Darkroom
-from thzcam.workflows.session import Session
 from thzcam_sim.presets import bench_tables
 
 

@@ -5,8 +5,8 @@ from PySide6.QtCore import QPointF, Qt
 from skimage.metrics import structural_similarity
 
 import thzcam
+from thzcam.gui.backend.session import Session
 from thzcam.storage.run import Ending
-from thzcam.workflows.session import Session
 from thzcam_sim.devices import virtual_bench_of
 from thzcam_sim.emulators import serve
 

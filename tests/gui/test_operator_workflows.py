@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thzcam
+from thzcam.gui.backend.remote import Remote
+from thzcam.storage.following import Follower
+from thzcam.storage.naming import next_run_path
 from thzcam.workflows.catalogue import list_runs
-from thzcam.workflows.following import Follower
 from thzcam.workflows.jobs import Exposure
-from thzcam.workflows.naming import next_run_path
 from thzcam.workflows.queue import RunQueue
-from thzcam.workflows.remote import Remote
 
 
 @given(st.text() | st.sampled_from(["../up", "C:\\x", "CON", "a.", "/", "𝔸" * 300]))
@@ -67,7 +67,7 @@ def test_remote_keeps_its_object_and_passes_on_a_fault():
 
 def test_a_worker_does_not_outlive_a_killed_window():
     script = (
-        "import os; from thzcam.workflows.remote import Remote;"
+        "import os; from thzcam.gui.backend.remote import Remote;"
         "remote = Remote(os.getpid, ''); print(remote.call(int).result(), flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1) as parent:

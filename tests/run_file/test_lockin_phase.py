@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thzcam
-from thzcam.storage.lockin_phase import signal_of
+from thzcam.readings.lockin_phase import signal_of
 
 OPTICS = thzcam.Optics((1, 2), 0.5, 0.856, 10.0, 175.0)
 

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from thzcam.acquisition.bench import Bench, Timing, Travel
 from thzcam.acquisition.devices import Detector, Device, Modulator, Reading, Stage
 from thzcam.acquisition.filling import OnReading, fill
+from thzcam.acquisition.masks.planning import choose_source, plan_run
+from thzcam.acquisition.masks.references import total_masks
+from thzcam.acquisition.masks.sources import MaskSource
 from thzcam.acquisition.meter import Meter
-from thzcam.acquisition.planning import choose_source, plan_run
 from thzcam.acquisition.positioning import Positioner
-from thzcam.acquisition.references import total_masks
 from thzcam.acquisition.resuming import check_resumable
-from thzcam.acquisition.sources import MaskSource
 from thzcam.acquisition.stopping import Stop, StopRequest
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks

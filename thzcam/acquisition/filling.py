@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import closing
 
 from thzcam.acquisition.devices import Reading
+from thzcam.acquisition.masks.schedule import Schedule
+from thzcam.acquisition.masks.sources import MaskSource
 from thzcam.acquisition.meter import Meter
-from thzcam.acquisition.schedule import Schedule
-from thzcam.acquisition.sources import MaskSource
 from thzcam.acquisition.stopping import StopRequest
 from thzcam.errors import AcquisitionError, DeviceError
 from thzcam.storage.run import Ending

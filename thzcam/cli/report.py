@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from thzcam.imaging.result import Result
+from thzcam.results.result import Result
 from thzcam.workflows.describing import Facts, summary_of
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from thzcam.gui import dialogs
+from thzcam.gui.backend.darkroom import Darkroom
+from thzcam.gui.backend.remote import Remote
 from thzcam.gui.station import Station
-from thzcam.imaging.result import Result
-from thzcam.workflows.darkroom import Darkroom
-from thzcam.workflows.remote import Remote
+from thzcam.results.result import Result
 
 _KINDS = (
     "Figure (*.png)",

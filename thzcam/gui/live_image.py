@@ -8,12 +8,12 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from thzcam.gui.backend.darkroom import CancelledError, Darkroom, Preview, Recipe
+from thzcam.gui.backend.session import Status
 from thzcam.gui.station import Station
-from thzcam.imaging.result import Result
-from thzcam.workflows.darkroom import CancelledError, Darkroom, Preview, Recipe
+from thzcam.results.result import Result
 from thzcam.workflows.jobs import Continuous, Exposure
 from thzcam.workflows.queue import Entry, State
-from thzcam.workflows.session import Status
 
 _SHORTEST_INTERVAL_MS, _RETRY_MS = 33, 1000
 

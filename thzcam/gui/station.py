@@ -8,10 +8,10 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from thzcam.errors import InputError
+from thzcam.gui.backend.overview import Overview
+from thzcam.gui.backend.session import Session, Status
 from thzcam.gui.preferences import Preferences
 from thzcam.gui.workers import Courier, Workers
-from thzcam.workflows.overview import Overview
-from thzcam.workflows.session import Session, Status
 
 SIMULATOR = "sim:realtime"  # Paced, so that the image forms over some seconds.
 _POLL_MS = 80

@@ -8,6 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QPushButton, QStackedWidget, QWidget
 
 from thzcam.gui import dialogs, wording
+from thzcam.gui.backend.darkroom import Darkroom
 from thzcam.gui.header import Header
 from thzcam.gui.menus import add_menus
 from thzcam.gui.pages.acquire import AcquirePage
@@ -21,7 +22,6 @@ from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner
 from thzcam.gui.widgets.basics import GAP, Label, column, holding
 from thzcam.gui.workers import Courier, Workers
-from thzcam.workflows.darkroom import Darkroom
 
 
 class Window(QMainWindow):

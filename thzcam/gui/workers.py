@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from thzcam.workflows.darkroom import Darkroom
-from thzcam.workflows.remote import Remote
-from thzcam.workflows.session import Session
+from thzcam.gui.backend.darkroom import Darkroom
+from thzcam.gui.backend.remote import Remote
+from thzcam.gui.backend.session import Session
 
 Reply = TypeVar("Reply")
 

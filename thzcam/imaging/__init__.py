@@ -1,1 +1,1 @@
-"""From a run to a picture: correct, solve, judge, export."""
+"""From a run to a result: correct, solve, judge."""

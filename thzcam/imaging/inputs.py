@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from thzcam.errors import InputError, require_choice, require_whole
-from thzcam.imaging.estimate import Recipe
-from thzcam.imaging.methods import DEVICES, METHODS, METHODS_WITH_PRIOR, PUBLISHED_METHODS, SCENES
+from thzcam.imaging.solve.estimate import Recipe
+from thzcam.retrieval.methods import DEVICES, METHODS, METHODS_WITH_PRIOR, PUBLISHED_METHODS, SCENES
 from thzcam.storage.calibration import Calibration, load_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from thzcam.imaging.echo import averaged, is_echo_series
-from thzcam.imaging.estimate import Estimate, OnProgress, Recipe, estimate, plateau
-from thzcam.imaging.faults import Faults, no_faults
+from thzcam.imaging.correct.echo import averaged, is_echo_series
+from thzcam.imaging.correct.faults import Faults, no_faults
+from thzcam.imaging.correct.observations import observe
+from thzcam.imaging.correct.survey import Survey, survey
 from thzcam.imaging.inputs import (
     as_calibration,
     check_one_scene,
@@ -15,12 +16,11 @@ from thzcam.imaging.inputs import (
     checked_runs,
     with_optics_in_force,
 )
-from thzcam.imaging.methods import DEFAULT_METHOD, PUBLISHED_METHODS
-from thzcam.imaging.observations import observe
-from thzcam.imaging.phase import from_background, thickness_per_rad_mm
-from thzcam.imaging.result import Result
-from thzcam.imaging.survey import Survey, survey
-from thzcam.imaging.verdict import judge
+from thzcam.imaging.judge.verdict import judge
+from thzcam.imaging.solve.estimate import Estimate, OnProgress, Recipe, estimate, plateau
+from thzcam.imaging.solve.phase import from_background, thickness_per_rad_mm
+from thzcam.results.result import Result
+from thzcam.retrieval.methods import DEFAULT_METHOD, PUBLISHED_METHODS
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.calibration import Calibration
 from thzcam.storage.files import StrPath

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from thzcam.imaging.methods import DEFAULT_METHOD
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.studies.drawing import add_legend, galleries, grid, plot_methods
 from thzcam.studies.image_trial import ImageTrial, image_trials
 from thzcam.studies.study import Pictures, Row, Study, distinct, where

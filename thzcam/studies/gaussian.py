@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from thzcam.imaging.methods import DEFAULT_METHOD
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.studies.drawing import against_rate, galleries
 from thzcam.studies.image_trial import image_trials
 from thzcam.studies.study import Row, Study, distinct, where

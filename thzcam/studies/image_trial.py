@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from skimage.metrics import structural_similarity
 
-from thzcam.imaging.methods import DEFAULT_METHOD
 from thzcam.optics.masks import bernoulli
 from thzcam.optics.model import Optics
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.retrieval.published import DIFFRACTION_OPTIONS
 from thzcam.retrieval.solving import solve
 from thzcam.studies.pictures import COUNT, SHAPE

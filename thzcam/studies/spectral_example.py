@@ -7,7 +7,7 @@ import skimage.data
 from matplotlib.figure import Figure
 from skimage.transform import resize
 
-from thzcam.imaging.methods import DEFAULT_METHOD
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.retrieval.solving import solve
 from thzcam.studies.drawing import picture_row
 from thzcam.studies.spectral_noise import estimate

@@ -1,1 +1,1 @@
-"""What needs both the instruments and the solvers."""
+"""What an operator asks for: check, calibrate, scan, queue, monitor, batch."""

@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from thzcam.acquisition.sources import MaskSource, coding_count
-from thzcam.imaging.estimate import Recipe, new_sampler
-from thzcam.imaging.faults import find_faults
-from thzcam.imaging.observations import observe
+from thzcam.acquisition.masks.sources import MaskSource, coding_count
+from thzcam.imaging.correct.faults import find_faults
+from thzcam.imaging.correct.observations import observe
+from thzcam.imaging.solve.estimate import Recipe, new_sampler
 from thzcam.optics.masks import Masks, smooth
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.sampler import Schedule

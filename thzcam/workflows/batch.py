@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from thzcam.errors import Error, InputError, StorageError, require_choice, require_whole
-from thzcam.imaging.export import FORMATS, check_export, export
-from thzcam.imaging.methods import METHODS
-from thzcam.imaging.result import Result
+from thzcam.results.export.formats import FORMATS, check_export, export
+from thzcam.results.result import Result
+from thzcam.retrieval.methods import METHODS
 from thzcam.storage.calibration import load_calibration
 from thzcam.storage.files import StrPath, list_files, reporting
 from thzcam.storage.nexus import kind_of

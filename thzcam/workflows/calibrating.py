@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from thzcam.acquisition.camera import Camera
-from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.masks.references import total_masks
 from thzcam.errors import InputError, require_whole
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, free_name

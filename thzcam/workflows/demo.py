@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from thzcam.acquisition.camera import Camera
 from thzcam.imaging.reconstruction import reconstruct
-from thzcam.imaging.result import Result
+from thzcam.results.result import Result
 from thzcam.storage.files import StrPath
 
 MASK_COUNT = 400

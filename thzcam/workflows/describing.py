@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from thzcam.imaging.result import Result
-from thzcam.imaging.result_file import load_result, maps_of
 from thzcam.optics.model import Optics
+from thzcam.results.result import Result
+from thzcam.results.result_file import load_result, maps_of
 from thzcam.storage.calibration import load_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import kind_of, open_entry, read_value

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thzcam.acquisition.sources import MaskSource, coding_count
+from thzcam.acquisition.masks.sources import MaskSource, coding_count
 from thzcam.imaging.reconstruction import reconstruct
 from thzcam.optics.masks import Masks
 from thzcam.storage.run import Role, Run

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from thzcam.acquisition.camera import Camera
-from thzcam.acquisition.planning import DEFAULT_COUNT
-from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.masks.planning import DEFAULT_COUNT
+from thzcam.acquisition.masks.references import total_masks
+from thzcam.storage.naming import next_run_path
 from thzcam.storage.run import Ending
 from thzcam.workflows.continuous import acquire_continuously
-from thzcam.workflows.naming import next_run_path
 from thzcam.workflows.scan import scan
 
 _LEAST_MASKS_PER_FILE = 1000

@@ -14,7 +14,7 @@ from thzcam.acquisition.devices import Reading
 from thzcam.acquisition.stopping import Stop, StopRequest
 from thzcam.errors import require_choice
 from thzcam.optics.masks import Masks
-from thzcam.storage.lockin_phase import project, signal_phase_deg
+from thzcam.readings.lockin_phase import project, signal_phase_deg
 from thzcam.storage.run import Flag
 
 HISTORY_S = 20.0

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from thzcam.acquisition.camera import Camera
-from thzcam.acquisition.planning import choose_source
+from thzcam.acquisition.masks.planning import choose_source
 from thzcam.acquisition.stopping import StopRequest
 from thzcam.errors import InputError
 from thzcam.optics.standoffs import cancel_echo

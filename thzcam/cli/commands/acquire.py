@@ -51,10 +51,10 @@ def acquire(
 ) -> None:
     """Measure a run, or one at each of several stand-offs. Ctrl-C stops between two masks."""
     from thzcam.acquisition.camera import Camera
-    from thzcam.acquisition.references import total_masks
+    from thzcam.acquisition.masks.references import total_masks
     from thzcam.cli.acquiring import print_outcome, watching
-    from thzcam.imaging.export import check_export
     from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
+    from thzcam.results.export.formats import check_export
     from thzcam.storage.files import check_new
     from thzcam.workflows.scan import scan
 

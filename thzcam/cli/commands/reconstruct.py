@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from thzcam.cli.app import app
-from thzcam.imaging.methods import DEFAULT_METHOD, DEVICES, METHODS
+from thzcam.retrieval.methods import DEFAULT_METHOD, DEVICES, METHODS
 
 if TYPE_CHECKING:
     from thzcam.workflows.batch import Task

@@ -23,7 +23,7 @@ def resume(
 ) -> None:
     """Go on with a run at its first missing reading."""
     from thzcam.acquisition.camera import Camera
-    from thzcam.acquisition.references import total_masks
+    from thzcam.acquisition.masks.references import total_masks
     from thzcam.acquisition.resuming import load_unfinished, stored_bench
     from thzcam.cli.acquiring import print_outcome, watching
 

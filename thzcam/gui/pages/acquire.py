@@ -11,6 +11,9 @@ from PySide6.QtWidgets import QWidget
 
 from thzcam.errors import AcquisitionError, InputError
 from thzcam.gui import dialogs
+from thzcam.gui.backend.darkroom import Preview
+from thzcam.gui.backend.remote import ProcessEndedError
+from thzcam.gui.backend.session import Session, Status
 from thzcam.gui.pages.job_form import PHASE, JobForm
 from thzcam.gui.pages.live_view import LiveView
 from thzcam.gui.pages.page import Page
@@ -20,11 +23,8 @@ from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner
 from thzcam.gui.widgets.basics import Card, button, column, holding, row, scrolling, split
-from thzcam.workflows.darkroom import Preview
 from thzcam.workflows.jobs import Exposure, Job, Resumption
 from thzcam.workflows.queue import State
-from thzcam.workflows.remote import ProcessEndedError
-from thzcam.workflows.session import Session, Status
 
 _ACQUIRING = "Acquiring"
 # What `Camera.resume` refuses unless it is allowed, and the button that allows it.

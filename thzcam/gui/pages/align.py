@@ -5,6 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QGridLayout
 
 from thzcam.gui import wording
+from thzcam.gui.backend.session import Session
 from thzcam.gui.pages.page import Page
 from thzcam.gui.pages.stage_card import StageCard
 from thzcam.gui.station import Station
@@ -14,7 +15,6 @@ from thzcam.gui.widgets.charts import Chart
 from thzcam.gui.widgets.thumbnail import Thumbnail
 from thzcam.storage.run import Flag
 from thzcam.workflows.monitor import HISTORY_S, PATTERNS, Strip
-from thzcam.workflows.session import Session
 
 _DOUBTS = {Flag.OVERLOAD: "OVERLOAD", Flag.UNLOCKED: "NO REFERENCE", Flag.SUSPECT: "SUSPECT"}
 

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from thzcam.acquisition.template import TEMPLATE
 from thzcam.gui import dialogs
+from thzcam.gui.backend.session import Session
 from thzcam.gui.station import SIMULATOR, Station
 from thzcam.gui.widgets.basics import Card, Label, button, plain_tip, row
-from thzcam.workflows.session import Session
 
 _KIND = "Bench file (*.toml)"
 

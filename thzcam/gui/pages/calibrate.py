@@ -5,9 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from thzcam.acquisition.planning import DEFAULT_COUNT
-from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.masks.planning import DEFAULT_COUNT
+from thzcam.acquisition.masks.references import total_masks
 from thzcam.gui import dialogs, wording
+from thzcam.gui.backend.darkroom import Darkroom
+from thzcam.gui.backend.fit_report import FitReport
+from thzcam.gui.backend.session import Session, Status
 from thzcam.gui.pages.fit_view import FitView
 from thzcam.gui.pages.page import Page
 from thzcam.gui.station import Station
@@ -17,9 +20,6 @@ from thzcam.gui.widgets.numbers import NumberBox
 from thzcam.gui.widgets.thumbnail import Thumbnail
 from thzcam.optics.limits import MAX_MASKS
 from thzcam.optics.target import standard_target
-from thzcam.workflows.darkroom import Darkroom
-from thzcam.workflows.fit_report import FitReport
-from thzcam.workflows.session import Session, Status
 
 _MEASURING, _SAVING = "Measuring the target", "Saving the calibration"
 _PUT_IN = "Cut it from foil and mount it where the sample goes, this way up."

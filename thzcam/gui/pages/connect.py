@@ -3,6 +3,8 @@
 from PySide6.QtWidgets import QCheckBox
 
 from thzcam.gui import wording
+from thzcam.gui.backend.overview import DeviceState
+from thzcam.gui.backend.session import Session, Status
 from thzcam.gui.pages.bench_editor import BenchEditor
 from thzcam.gui.pages.page import Page
 from thzcam.gui.station import Station
@@ -10,8 +12,6 @@ from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, button, row, split, tipped
 from thzcam.gui.widgets.table import Cell, Table
 from thzcam.workflows.check import BenchReport
-from thzcam.workflows.overview import DeviceState
-from thzcam.workflows.session import Session, Status
 
 _CHECKING = "Checking"
 _OK, _PROBLEM = ("● OK", "good"), ("● Problem", "bad")

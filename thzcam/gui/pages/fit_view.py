@@ -3,11 +3,11 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from thzcam.gui.backend.fit_report import FitReport
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, column, holding, row, split
 from thzcam.gui.widgets.charts import Chart
 from thzcam.gui.widgets.table import Table
-from thzcam.workflows.fit_report import FitReport
 
 
 class FitView(QWidget):

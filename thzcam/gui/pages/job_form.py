@@ -4,16 +4,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
 
 from thzcam.acquisition import plugins
-from thzcam.acquisition.planning import DEFAULT_COUNT
+from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.errors import InputError
 from thzcam.gui import dialogs, wording
+from thzcam.gui.backend.session import Session
 from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Choice, Label, button, form, plain_tip, tipped
 from thzcam.gui.widgets.numbers import NumberBox, parse_numbers
 from thzcam.optics.limits import MAX_MASKS
 from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
 from thzcam.workflows.jobs import Continuous, Exposure
-from thzcam.workflows.session import Session
 
 SINGLE, PHASE, ECHO = "One run", "Amplitude and phase", "Cancel the echo"
 SCAN, CONTINUOUS = "Several stand-offs", "Continuous"

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from thzcam.gui.backend.darkroom import Preview, Recipe
 from thzcam.gui.exporting import export
 from thzcam.gui.live_image import LiveImage
 from thzcam.gui.pages.recipe_fields import index_field, method_field
@@ -10,8 +11,7 @@ from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Label, button, form
 from thzcam.gui.widgets.result_view import ResultView
 from thzcam.gui.widgets.verdict import Verdict
-from thzcam.imaging.result import Result
-from thzcam.workflows.darkroom import Preview, Recipe
+from thzcam.results.result import Result
 from thzcam.workflows.jobs import Continuous, Exposure
 
 

@@ -1,12 +1,12 @@
 """The list of jobs that wait, run and have ended."""
 
+from thzcam.gui.backend.session import Session, Status
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, button
 from thzcam.gui.widgets.table import Table
 from thzcam.workflows.jobs import Continuous, Job, Resumption
 from thzcam.workflows.queue import Entry, State
-from thzcam.workflows.session import Session, Status
 
 _COLOURS = {
     State.WAITING: "muted",

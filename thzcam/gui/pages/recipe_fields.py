@@ -2,7 +2,7 @@
 
 from thzcam.gui.widgets.basics import Choice
 from thzcam.gui.widgets.numbers import NumberBox
-from thzcam.imaging.methods import METHODS
+from thzcam.retrieval.methods import METHODS
 
 
 def method_field() -> Choice:

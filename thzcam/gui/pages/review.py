@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 
 from thzcam.errors import Error
 from thzcam.gui import dialogs
+from thzcam.gui.backend.darkroom import CancelledError, Darkroom, Recipe
 from thzcam.gui.exporting import export
 from thzcam.gui.pages.page import Page
 from thzcam.gui.pages.review_choices import ReviewChoices
@@ -28,10 +29,9 @@ from thzcam.gui.widgets.basics import (
 )
 from thzcam.gui.widgets.result_view import ResultView
 from thzcam.gui.widgets.verdict import Verdict
-from thzcam.imaging.result import Result
+from thzcam.results.result import Result
 from thzcam.storage.nexus import kind_of
 from thzcam.workflows.catalogue import Listing, list_run
-from thzcam.workflows.darkroom import CancelledError, Darkroom, Recipe
 
 _Request = tuple[tuple[Path, ...], Recipe]
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QSlider
 
 from thzcam.gui import dialogs
+from thzcam.gui.backend.darkroom import Recipe
 from thzcam.gui.pages.recipe_fields import index_field, method_field
 from thzcam.gui.widgets.basics import Card, Choice, Label, form, row, tipped
-from thzcam.workflows.darkroom import Recipe
 
 _SCENES = {"automatic": "auto", "amplitude only": "real", "amplitude and phase": "complex"}
 _FOCUS_STEP_MM, _FOCUS_REACH_MM = 0.05, 5.0

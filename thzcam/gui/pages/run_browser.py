@@ -6,12 +6,12 @@ from pathlib import Path
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Signal
 
 from thzcam.gui import dialogs, wording
+from thzcam.gui.backend.darkroom import Darkroom
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, button, plain_tip
 from thzcam.gui.widgets.table import Cell, Table
 from thzcam.workflows.catalogue import Listing
-from thzcam.workflows.darkroom import Darkroom
 
 
 class RunBrowser(Card):

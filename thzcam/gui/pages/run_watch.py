@@ -3,11 +3,11 @@
 import numpy as np
 
 from thzcam.gui import wording
+from thzcam.gui.backend.glance import Glance
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, column, row
 from thzcam.gui.widgets.charts import Chart
 from thzcam.gui.widgets.thumbnail import Thumbnail
-from thzcam.workflows.glance import Glance
 from thzcam.workflows.jobs import Continuous, Exposure
 from thzcam.workflows.queue import Entry, State
 

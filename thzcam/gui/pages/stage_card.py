@@ -1,9 +1,9 @@
 """Jogs the stage."""
 
+from thzcam.gui.backend.session import Session
 from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Label, button, form, row
 from thzcam.gui.widgets.numbers import NumberBox
-from thzcam.workflows.session import Session
 
 
 class StageCard(Card):

@@ -9,8 +9,8 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Signal
 
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.charts import Plot
-from thzcam.imaging.panels import Panel
-from thzcam.workflows.line_profile import Place
+from thzcam.results.export.panels import Panel
+from thzcam.results.line_profile import Place
 
 _LINE_COLOUR = "#22c7b8"  # In none of the colour maps.
 _MARGIN_ACROSS, _MARGIN_DOWN = 100, 48  # Pixels for the axes and the colour bar.

@@ -6,10 +6,10 @@ from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Choice, Label, row
 from thzcam.gui.widgets.charts import Chart
 from thzcam.gui.widgets.map_view import MapView
-from thzcam.imaging.panels import Panel, panels_of
-from thzcam.imaging.result import Result
 from thzcam.optics.model import Optics
-from thzcam.workflows.line_profile import Place, line_profile, pixel_at
+from thzcam.results.export.panels import Panel, panels_of
+from thzcam.results.line_profile import Place, line_profile, pixel_at
+from thzcam.results.result import Result
 
 _UNCERTAINTY_OF = {
     "image": "uncertainty",

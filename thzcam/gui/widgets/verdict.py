@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from thzcam.gui import wording
 from thzcam.gui.widgets.basics import Card, Label, Part, column, row, scrolling
-from thzcam.imaging.result import Result
+from thzcam.results.result import Result
 
 
 class Notes(QWidget):

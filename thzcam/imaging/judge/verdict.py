@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from thzcam.imaging.doubt import structure_in_doubt
-from thzcam.imaging.estimate import Estimate
-from thzcam.imaging.faults import Faults
-from thzcam.imaging.methods import PUBLISHED_METHODS
-from thzcam.imaging.observations import Chosen
-from thzcam.imaging.pilot import Pilot
-from thzcam.imaging.survey import Survey
+from thzcam.imaging.correct.faults import Faults
+from thzcam.imaging.correct.observations import Chosen
+from thzcam.imaging.correct.pilot import Pilot
+from thzcam.imaging.correct.survey import Survey
+from thzcam.imaging.solve.doubt import structure_in_doubt
+from thzcam.imaging.solve.estimate import Estimate
 from thzcam.optics.model import Optics
 from thzcam.optics.resolution import resolution_mm
+from thzcam.retrieval.methods import PUBLISHED_METHODS
 from thzcam.storage.run import Role
 
 _MIN_READINGS = 30

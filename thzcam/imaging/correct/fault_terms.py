@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from thzcam.imaging.observations import Chosen, Observations, Values
+from thzcam.imaging.correct.observations import Chosen, Observations, Values
 from thzcam.storage.run import Role
 
 # Their places among the terms. OPEN is no correction: it frees the level of the open references,

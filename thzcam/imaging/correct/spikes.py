@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from thzcam.imaging.observations import Chosen, Observations, Values
-from thzcam.imaging.pilot import Pilot
+from thzcam.imaging.correct.observations import Chosen, Observations, Values
+from thzcam.imaging.correct.pilot import Pilot
 from thzcam.retrieval.operators import Array
 from thzcam.storage.run import Role
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Device
-from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.masks.references import total_masks
 from thzcam.errors import DeviceError
 from thzcam.optics.model import Optics
 from thzcam.optics.resolution import resolution_mm

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thzcam.imaging.doubt import structure_in_doubt
-from thzcam.imaging.faults import Faults
-from thzcam.imaging.methods import DEFAULT_METHOD, PUBLISHED_METHODS
-from thzcam.imaging.phase import loss_and_delay, open_level
-from thzcam.imaging.result import Image
+from thzcam.imaging.correct.faults import Faults
+from thzcam.imaging.solve.doubt import structure_in_doubt
+from thzcam.imaging.solve.phase import loss_and_delay, open_level
+from thzcam.results.result import Image
 from thzcam.retrieval.charts import Chart, ComplexChart, RealChart
+from thzcam.retrieval.methods import DEFAULT_METHOD, PUBLISHED_METHODS
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.published import DIFFRACTION_OPTIONS
 from thzcam.retrieval.sampler import Sampler, Schedule

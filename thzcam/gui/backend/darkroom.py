@@ -15,19 +15,19 @@ import numpy as np
 
 import thzcam
 from thzcam.errors import Error, InputError
-from thzcam.imaging.export import export
-from thzcam.imaging.methods import DEFAULT_METHOD
-from thzcam.imaging.result import Result
+from thzcam.gui.backend.fit_report import FitReport, report_of
 from thzcam.optics.masks import bernoulli
 from thzcam.optics.model import Optics
+from thzcam.results.export.formats import export
+from thzcam.results.result import Result
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.storage.files import free_name
+from thzcam.storage.following import Follower
 from thzcam.storage.run import Run
 from thzcam.workflows.catalogue import Listing, list_runs
-from thzcam.workflows.fit_report import FitReport, report_of
-from thzcam.workflows.following import Follower
 
 if TYPE_CHECKING:
-    from thzcam.workflows.live import LiveImager
+    from thzcam.imaging.live import LiveImager
     from thzcam_calibration import Fit
 
 

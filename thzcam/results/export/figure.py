@@ -11,8 +11,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox, offset_copy
 
-from thzcam.imaging.panels import Panel, panels_of
-from thzcam.imaging.result import Result
+from thzcam.results.export.panels import Panel, panels_of
+from thzcam.results.result import Result
 
 # The page is laid out in inches from its top left corner, and grows to fit what is on it.
 _MARGIN, _LEFT_OF_MAP, _RIGHT_OF_MAP, _ABOVE_MAP, _BELOW_MAP = 0.2, 0.62, 0.85, 0.38, 0.58

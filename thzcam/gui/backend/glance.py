@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.masks.references import total_masks
 from thzcam.optics.masks import Masks
-from thzcam.storage.lockin_phase import signal_of
+from thzcam.readings.lockin_phase import signal_of
 from thzcam.storage.run import Role, Run
 
 _PACE_READINGS = 50

@@ -38,6 +38,6 @@ class Result:
 
     def save(self, path: StrPath, overwrite: bool = False) -> None:
         """Write a figure (.png, .pdf) or the numbers (.npy, .tiff, .csv, .h5)."""
-        from thzcam.imaging.export import export
+        from thzcam.results.export.formats import export
 
         export(self, path, overwrite)

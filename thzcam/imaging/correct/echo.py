@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thzcam.imaging.observations import Observations
+from thzcam.imaging.correct.observations import Observations
 from thzcam.optics.standoffs import cancel_echo
 from thzcam.storage.run import Run
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thzcam.errors import InputError
-from thzcam.imaging.mask_traits import MaskTraits
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
+from thzcam.readings.lockin_phase import signal_of
+from thzcam.readings.mask_traits import MaskTraits
 from thzcam.retrieval.operators import Operator, bench_operator
 from thzcam.retrieval.problem import Problem
-from thzcam.storage.lockin_phase import signal_of
 from thzcam.storage.run import Role, Run
 
 Values = NDArray[np.float64]

@@ -5,8 +5,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from thzcam.acquisition.references import with_references
-from thzcam.acquisition.sources import MaskSource, coding_count, open_source
+from thzcam.acquisition.masks.references import with_references
+from thzcam.acquisition.masks.sources import MaskSource, coding_count, open_source
 from thzcam.acquisition.stopping import StopRequest
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks

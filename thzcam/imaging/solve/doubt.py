@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from thzcam.imaging.result import Image
+from thzcam.results.result import Image
 
 _WINDOW_PX, _FAINTEST = 2, 0.03
 

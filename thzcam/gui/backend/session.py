@@ -4,19 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from thzcam.acquisition import plugins
+from thzcam.acquisition.bench_editing import bench_text, save_bench, with_calibration
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.references import total_masks
+from thzcam.acquisition.masks.references import total_masks
 from thzcam.errors import InputError
+from thzcam.gui.backend.glance import Glance, glance_at
+from thzcam.gui.backend.overview import Overview, overview_of
 from thzcam.storage.files import free_name
-from thzcam.workflows.bench_editing import bench_text, save_bench, with_calibration
+from thzcam.storage.naming import next_run_path
 from thzcam.workflows.check import BenchReport, check_bench
 from thzcam.workflows.control import Control
-from thzcam.workflows.glance import Glance, glance_at
 from thzcam.workflows.jobs import Job
 from thzcam.workflows.monitor import Monitor, Strip
-from thzcam.workflows.naming import next_run_path
-from thzcam.workflows.overview import Overview, overview_of
 from thzcam.workflows.queue import Entry, RunQueue, State
 
 

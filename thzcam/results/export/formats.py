@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from thzcam.errors import InputError
-from thzcam.imaging.result import Result
-from thzcam.imaging.result_file import MAP_UNITS, maps_of, record_of, save_result
+from thzcam.results.result import Result
+from thzcam.results.result_file import MAP_UNITS, maps_of, record_of, save_result
 from thzcam.storage.files import StrPath, new_file, reporting
 from thzcam.storage.nexus import check_replaceable
 
@@ -42,7 +42,7 @@ def export(result: Result, path: StrPath, overwrite: bool = False) -> list[Path]
         if form == "tiff":
             _write_pages(result, content)
         else:
-            from thzcam.imaging.figure import draw  # Matplotlib takes long to import.
+            from thzcam.results.export.figure import draw  # Matplotlib takes long to import.
 
             draw(result).savefig(content, format=form, dpi="figure")
     return [path]

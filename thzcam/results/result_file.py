@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from thzcam.imaging.result import Image, Result
 from thzcam.optics.model import Optics
+from thzcam.results.result import Image, Result
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, create_group, open_entry, read_value, write_table
 

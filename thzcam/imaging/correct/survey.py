@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from thzcam.imaging.faults import MIN_READINGS, Faults, find_faults
-from thzcam.imaging.focus import refocus
-from thzcam.imaging.observations import Observations
-from thzcam.imaging.pilot import Pilot
+from thzcam.imaging.correct.faults import MIN_READINGS, Faults, find_faults
+from thzcam.imaging.correct.focus import refocus
+from thzcam.imaging.correct.observations import Observations
+from thzcam.imaging.correct.pilot import Pilot
 from thzcam.storage.run import Role
 
 _MOSTLY_OPEN, _POOR_FIT, _FINE_FIT = 0.45, 0.3, 0.05

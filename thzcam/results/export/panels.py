@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thzcam.imaging.result import Image, Result
-from thzcam.imaging.result_file import maps_of
+from thzcam.results.result import Image, Result
+from thzcam.results.result_file import maps_of
 
 
 class Panel(NamedTuple):

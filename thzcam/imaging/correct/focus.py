@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from thzcam.imaging.faults import Faults, find_faults
+from thzcam.imaging.correct.faults import Faults, find_faults
 from thzcam.optics.resolution import resolution_mm
 
 _RANGE, _MIN_RANGE_STEPS = 0.35, 4

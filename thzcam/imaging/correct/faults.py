@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from thzcam.imaging.fault_terms import DRIFT, LAG, OFFSET, OPEN, FaultTerms, regress
-from thzcam.imaging.observations import Chosen, Observations, Values
-from thzcam.imaging.pilot import Pilot
-from thzcam.imaging.spikes import spikes_after_fit, spikes_at_first_sight
+from thzcam.imaging.correct.fault_terms import DRIFT, LAG, OFFSET, OPEN, FaultTerms, regress
+from thzcam.imaging.correct.observations import Chosen, Observations, Values
+from thzcam.imaging.correct.pilot import Pilot
+from thzcam.imaging.correct.spikes import spikes_after_fit, spikes_at_first_sight
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from thzcam.errors import require_whole
-from thzcam.imaging.estimate import Estimate, Recipe, estimate, new_sampler, sample
-from thzcam.imaging.faults import Faults, find_faults
+from thzcam.imaging.correct.faults import Faults, find_faults
+from thzcam.imaging.correct.observations import observe
 from thzcam.imaging.inputs import as_calibration, check_recipe, checked_runs, with_optics_in_force
-from thzcam.imaging.methods import DEFAULT_METHOD
-from thzcam.imaging.observations import observe
 from thzcam.imaging.reconstruction import reconstruct, result_of
-from thzcam.imaging.result import Result
+from thzcam.imaging.solve.estimate import Estimate, Recipe, estimate, new_sampler, sample
+from thzcam.results.result import Result
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.retrieval.sampler import Sampler, Schedule
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.calibration import Calibration

@@ -1,0 +1,1 @@
+"""The window's processes: the bench's, and those that make images. None imports Qt."""

@@ -1,0 +1,1 @@
+"""What a reconstruction gives, its file, and its exports."""

@@ -1,0 +1,1 @@
+"""Writes a result as a figure or as numbers."""
