@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import thzcam
-from thzcam.acquisition.options import build
+from thzcam.validation import build
 from thzcam.workflows.calibrating import measure_target
 from thzcam_calibration import calibrate
 from thzcam_sim.devices import simulated_camera

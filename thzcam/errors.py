@@ -1,6 +1,6 @@
 """The errors that a user can cause. Each message names the cause and the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -25,6 +25,10 @@ class AcquisitionError(Error):
     """A run ended early. Its readings so far are saved, and it can be resumed."""
 
 
+class StoppedError(Error):
+    """The work was given up on request, and has no result."""
+
+
 def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a misspelt key or choice, which suggests the nearest one."""
     known = sorted(known)
@@ -34,7 +38,7 @@ def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
 
 
 def require_choice(what: str, name: object, known: Iterable[str]) -> None:
-    if name not in (known := tuple(known)):
+    if not isinstance(name, Hashable) or name not in (known := tuple(known)):
         raise unknown_name(what, name, known)
 
 

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.devices import Modulator
-from thzcam.acquisition.options import build
 from thzcam.errors import require_choice
 from thzcam.optics.masks import Masks
+from thzcam.validation import build
 from thzcam_drivers.layout import Layout, Tiles
 
 Milliseconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]

@@ -11,11 +11,11 @@ from typing import Self
 import numpy as np
 
 from thzcam.acquisition.bench import Bench, Travel
-from thzcam.acquisition.options import build
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks, bernoulli
 from thzcam.optics.model import Optics
 from thzcam.optics.transfer import Transfer
+from thzcam.validation import build
 from thzcam_sim.scenes import Map, Points, find_scene
 from thzcam_sim.settings import SimSettings
 

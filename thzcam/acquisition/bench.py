@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from thzcam.acquisition import plugins
-from thzcam.acquisition.options import build
 from thzcam.errors import InputError, require_choice, require_whole
 from thzcam.optics.model import Optics
 from thzcam.storage.calibration import Calibration, load_calibration
 from thzcam.storage.files import StrPath, read_text
+from thzcam.validation import build
 
 DEVICE_TABLES = ("modulator", "detector", "stage")
 _MAX_BYTES = 1_000_000

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from thzcam.acquisition.options import build
+from thzcam.validation import build
 
 if TYPE_CHECKING:
     from thzcam.acquisition.bench import Bench
