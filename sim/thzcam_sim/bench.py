@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from threading import RLock
 from typing import Self
@@ -14,7 +15,7 @@ from thzcam.acquisition.bench import Bench, Travel
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks, bernoulli
 from thzcam.optics.model import Optics
-from thzcam.optics.transfer import Transfer
+from thzcam.optics.transfer import Transfer, field_at_detector, in_parts
 from thzcam.validation import build
 from thzcam_sim.scenes import Map, Points, find_scene
 from thzcam_sim.settings import SimSettings
@@ -96,25 +97,42 @@ class VirtualBench:
     def steady_signal(self) -> float:
         """What the detector settles to under the present mask, with no noise and no faults."""
         with self._lock:
-            return self._gain * self._intensity(self.mask) + self._optics.offset
+            return float(self._gain * self._intensities(self.mask[None])[0] + self._optics.offset)
 
     def read(self) -> complex:
-        """One reading as X + iY, with noise, drift, lag and spikes."""
-        settings = self.settings
+        """One reading of the present mask as X + iY, with noise, drift, lag and spikes."""
+        return complex(self.read_many(self.mask[None])[0])
+
+    def read_many(self, masks: Masks) -> Map:
+        """As `show` and `read` for each mask in turn."""
+        self.show(masks[-1])
         with self._lock:
-            warmth = 1 - math.exp(-self._readings / settings.drift_readings)
-            signal = self._gain * self._intensity(self.mask) * (1 + settings.drift * (warmth - 0.6))
-            if settings.lag and self._readings:
-                signal += settings.lag * (self._previous - signal)
-            self._previous, self._readings = signal, self._readings + 1
-            if settings.spike_rate and self._rng.random() < settings.spike_rate:
-                signal *= float(self._rng.choice(_SPIKE_FACTORS))
-            noise = self.noise_sd * complex(
-                self._rng.standard_normal(), self._rng.standard_normal()
-            )
-            if any(settings.speed_mm_per_reading) and self._readings % _READINGS_PER_MOVE == 0:
-                self._refresh()
-        return cmath.rect(signal + self._optics.offset, math.radians(settings.phase_deg)) + noise
+            if not any(self.settings.speed_mm_per_reading):
+                return self._read_still(masks)
+            parts = []
+            first_move = -self._readings % _READINGS_PER_MOVE or _READINGS_PER_MOVE
+            for part in np.split(masks, range(first_move, len(masks), _READINGS_PER_MOVE)):
+                parts.append(self._read_still(part))
+                if self._readings % _READINGS_PER_MOVE == 0:
+                    self._refresh()
+            return np.concatenate(parts)
+
+    def _read_still(self, masks: Masks) -> Map:
+        settings, count = self.settings, len(masks)
+        signal = self._gain * self._intensities(masks)
+        if settings.drift:
+            warmth = 1 - np.exp(-(self._readings + np.arange(count)) / settings.drift_readings)
+            signal *= 1 + settings.drift * (warmth - 0.6)
+        if lag := settings.lag:
+            previous = self._previous if self._readings else signal[0]
+            signal[:] = list(accumulate([previous, *signal], lambda a, b: b + lag * (a - b)))[1:]
+        self._previous, self._readings = signal[-1], self._readings + count
+        if settings.spike_rate:
+            struck = self._rng.random(count) < settings.spike_rate
+            signal[struck] *= self._rng.choice(_SPIKE_FACTORS, struck.sum())
+        noise = self.noise_sd * self._rng.standard_normal(2 * count).view(complex)
+        turn = cmath.rect(1, math.radians(settings.phase_deg))
+        return np.asarray((signal + self._optics.offset) * turn + noise)
 
     def _fine_scene(self) -> Map:
         optics, settings = self._optics, self.settings
@@ -143,28 +161,28 @@ class VirtualBench:
         else:
             passed, unlit = _coherent_response(transfer, scene, complex(*self.settings.echo))
         self._gain = optics.gain or 1.0
-        self._intensity = passed if optics.chopped == "source" else lambda m: unlit - passed(m)
-        typical = float(np.mean([passed(mask) for mask in bernoulli(optics.shape, 16)]))
+        self._intensities = passed if optics.chopped == "source" else lambda m: unlit - passed(m)
+        typical = float(passed(bernoulli(optics.shape, 16)).mean())
         pixels = math.prod(optics.shape)
         floor = _DARK_SHARE * (pixels / 2 if optics.detection == "bucket" else (pixels / 2) ** 2)
         self.noise_sd = abs(self._gain) * max(typical, floor) / self.settings.snr
 
 
-_Response = tuple[Callable[[Masks], float], float]  # The intensity under a mask, and with no light.
+_Response = tuple[Callable[[Masks], Map], float]  # The intensity under masks, and with no light.
 
 
 def _coherent_response(transfer: Transfer, scene: Map, echo: complex) -> _Response:
     sensitivity = transfer.sensitivity(scene, echo)
     fine_weights, fine_constant = transfer.through_wafer(sensitivity / REFINEMENT**2)
-    weights, constant = _block_sums(fine_weights).ravel(), complex(fine_constant)
+    weights, constant = _block_sums(fine_weights), fine_constant
     unlit = abs((sensitivity * transfer.beam).sum() / REFINEMENT**2) ** 2
-    return lambda mask: float(abs(np.dot(mask.ravel(), weights) + constant) ** 2), float(unlit)
+    return lambda masks: abs(field_at_detector(masks, weights, constant)) ** 2, float(unlit)
 
 
 def _bucket_response(transfer: Transfer, scene: Map) -> _Response:
-    def passed(mask: Masks) -> float:
-        fine_mask = mask.repeat(REFINEMENT, 0).repeat(REFINEMENT, 1)
-        return float(transfer.intensities(fine_mask[None], scene)[0]) / REFINEMENT**2
+    def passed(masks: Masks) -> Map:
+        fine = (part.repeat(REFINEMENT, 1).repeat(REFINEMENT, 2) for part in in_parts(masks))
+        return np.concatenate([transfer.intensities(part, scene) / REFINEMENT**2 for part in fine])
 
     return passed, transfer.unlit_intensity(scene) / REFINEMENT**2
 
