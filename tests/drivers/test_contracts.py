@@ -7,7 +7,7 @@ import pytest
 
 from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.meter import Meter
-from thzcam.acquisition.stopping import StopRequest
+from thzcam.control import Control
 from thzcam.optics.masks import bernoulli
 from thzcam_sim.bench import VirtualBench
 from thzcam_sim.devices import SimulatedModulator
@@ -69,7 +69,7 @@ def test_detector_reads_the_beam_after_its_own_settling_time(device, driver):
     modulator.show = show
     meter = Meter(modulator, detector, detector.settling_time_s(), averages=2)
     for mask in bernoulli((28, 28), 4):
-        value, quadrature, flags = meter.measure(mask, StopRequest(None))
+        value, quadrature, flags = meter.measure(mask, Control())
         size = np.hypot(value, np.nan_to_num(quadrature))
         assert (size, flags) == (pytest.approx(virtual.steady_signal(), rel=0.015), 0)
     assert detector.units == "V"

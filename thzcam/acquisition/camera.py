@@ -19,7 +19,7 @@ from thzcam.acquisition.masks.sources import MaskSource
 from thzcam.acquisition.meter import Meter
 from thzcam.acquisition.positioning import Positioner
 from thzcam.acquisition.resuming import check_resumable
-from thzcam.acquisition.stopping import Stop, StopRequest
+from thzcam.control import Control, Stop
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
@@ -103,10 +103,10 @@ class Camera:
         return Meter(self.modulator, self.detector, self.settle_s(settle_ms), self.timing.averages)
 
     def measurer(
-        self, settle_ms: float | None = None, stop: StopRequest | None = None
+        self, settle_ms: float | None = None, stop: Control | None = None
     ) -> Callable[[Masks], Reading | None]:
         """A function that shows one mask, waits and reads, storing nothing; None if stopped."""
-        stop = StopRequest(None) if stop is None else stop
+        stop = Control() if stop is None else stop
         return partial(self.meter(settle_ms).measure, stop=stop)
 
     def acquire(
@@ -131,7 +131,7 @@ class Camera:
         function, ends the run between two masks. So does Ctrl-C, which is then raised.
         """
         check_new(path)
-        with self.exclusively(), StopRequest(stop) as stopping:
+        with self.exclusively(), (stopping := Control(stop)).catching_ctrl_c():
             position_mm = self.positioner.position_mm()
             optics = self.positioner.optics_at(position_mm)
             source = choose_source(optics, masks, count, seed, until_uncertainty)
@@ -168,7 +168,7 @@ class Camera:
             settle_ms = run.info.settings.get("acquisition", {}).get("settle_ms")
             check_resumable(run, self.positioner.optics, self._settings(settle_ms), accept_changes)
             position_mm = self.positioner.return_to(run, move_stage)  # Ctrl-C halts this at once.
-            with StopRequest(stop) as stopping:
+            with (stopping := Control(stop)).catching_ctrl_c():
                 self._fill(writer, None, position_mm, on_reading, stopping)
         return writer.snapshot()
 
@@ -193,7 +193,7 @@ class Camera:
         source: MaskSource | None,
         position_mm: float | None,
         on_reading: OnReading | None,
-        stop: StopRequest,
+        stop: Control,
     ) -> None:
         self._writer = writer
         with self.positioner.standing_still():

@@ -8,7 +8,7 @@ from thzcam.acquisition.devices import Reading
 from thzcam.acquisition.masks.schedule import Schedule
 from thzcam.acquisition.masks.sources import MaskSource
 from thzcam.acquisition.meter import Meter
-from thzcam.acquisition.stopping import StopRequest
+from thzcam.control import Control
 from thzcam.errors import AcquisitionError, DeviceError
 from thzcam.storage.run import Ending
 from thzcam.storage.run_writer import RunWriter
@@ -23,7 +23,7 @@ def fill(
     meter: Meter,
     position_mm: float | None,
     on_reading: OnReading | None,
-    stop: StopRequest,
+    stop: Control,
 ) -> None:
     """Measure to the end or to a stop, and mark which it was."""
     assert writer.info.plan is not None
@@ -33,11 +33,11 @@ def fill(
     writer.mark(Ending.NOT_YET)
     with closing(Schedule(writer, writer.info.plan, source)) as schedule:
         prepared = writer.taken
-        while writer.taken < writer.chosen or (not stop and schedule.advance(stop)):
+        while writer.taken < writer.chosen or (not stop.stopped and schedule.advance(stop)):
             index = writer.taken
             if index >= writer.chosen - _CLOSING_REFERENCES and schedule.ending:
-                stop = StopRequest(None)  # So near the end, finish: drift is judged by these two.
-            if stop:
+                stop = Control()  # So near the end, finish: drift is judged by these two.
+            if stop.wait():
                 break
             try:
                 if index == prepared:

@@ -6,7 +6,7 @@ from operator import or_
 import numpy as np
 
 from thzcam.acquisition.devices import Detector, Modulator, Reading
-from thzcam.acquisition.stopping import StopRequest
+from thzcam.control import Control
 from thzcam.optics.masks import Masks
 
 
@@ -18,7 +18,7 @@ class Meter:
         self._waits_s = [settle_s] + [detector.correlation_time_s()] * (averages - 1)
         detector.arm()
 
-    def measure(self, mask: Masks, stop: StopRequest) -> Reading | None:
+    def measure(self, mask: Masks, stop: Control) -> Reading | None:
         """The averaged reading under `mask`, or None if a stop cut a wait short."""
         self.modulator.show(mask)
         readings = []

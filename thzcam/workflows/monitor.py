@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.stopping import Stop, StopRequest
+from thzcam.control import Control, Stop
 from thzcam.errors import require_choice
 from thzcam.optics.masks import Masks
 from thzcam.readings.lockin_phase import project, signal_phase_deg
@@ -79,7 +79,7 @@ class Monitor:
         else:
             self._shown, self._steady = "", 0
             camera.modulator.prepare(mask[None])
-            reading = camera.measurer(stop=StopRequest(self._stop))(mask) or Reading(math.nan)
+            reading = camera.measurer(stop=Control(self._stop))(mask) or Reading(math.nan)
         self._shown, self._steady = pattern, self._steady + 1
         self._history.append((now_s := time.perf_counter(), *reading))
         while self._history[0][0] < now_s - HISTORY_S:

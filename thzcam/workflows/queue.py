@@ -10,9 +10,9 @@ from typing import Any
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
+from thzcam.control import Control
 from thzcam.errors import AcquisitionError
 from thzcam.storage.run import Ending
-from thzcam.workflows.control import Control
 from thzcam.workflows.jobs import Continuous, Job
 
 _ENDED_KEPT = 50
@@ -100,7 +100,7 @@ class RunQueue:
         def on_reading(index: int, reading: Reading) -> None:
             if index == 0 or not paths:
                 note_file()
-            self.control.hold()
+            self.control.wait()
 
         def stop() -> bool:
             return self.control.stopped or self._enough == entry.number

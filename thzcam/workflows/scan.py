@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.masks.planning import choose_source
-from thzcam.acquisition.stopping import StopRequest
+from thzcam.control import Control
 from thzcam.errors import InputError
 from thzcam.optics.standoffs import cancel_echo
 from thzcam.storage.files import StrPath, check_new
@@ -40,11 +40,11 @@ def scan(
     paths = [check_new(numbered) for numbered in scan_paths(path, len(standoffs_mm))]
     choose_source(positioner.optics, **{k: v for k, v in options.items() if k in _MASK_OPTIONS})
     camera.settle_s(options.get("settle_ms"))
-    start_mm, stop = positioner.position_mm(), StopRequest(options.get("stop"))
+    start_mm, stop = positioner.position_mm(), Control(options.get("stop"))
 
     runs: list[Run] = []
     for index, (position_mm, numbered) in enumerate(zip(positions_mm, paths, strict=True)):
-        if stop:
+        if stop.stopped:
             return runs
         positioner.move_to(position_mm)
         runs.append(run := camera.acquire(numbered, series_index=index, **options))
@@ -55,6 +55,6 @@ def scan(
             options |= {"masks": coding, "count": None, "until_uncertainty": None}
         else:
             options["seed"] = options.get("seed", 0) + 1
-    if start_mm is not None and not stop and positioner.reaches(start_mm):
+    if start_mm is not None and not stop.stopped and positioner.reaches(start_mm):
         positioner.move_to(start_mm)
     return runs

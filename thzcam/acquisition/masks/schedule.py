@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from thzcam.acquisition.masks.references import with_references
 from thzcam.acquisition.masks.sources import MaskSource, coding_count, open_source
-from thzcam.acquisition.stopping import StopRequest
+from thzcam.control import Control
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
@@ -43,12 +43,12 @@ class Schedule:
         self.ending: Ending | None = None  # Known once the closing references are stored.
         self._look_ahead()
 
-    def advance(self, stop: StopRequest) -> bool:
+    def advance(self, stop: Control) -> bool:
         """Store the next batch. False if there is none, or if stopped while waiting for it."""
         if self._coming is None:
             return False
         while not wait([self._coming], timeout=0.05).done:
-            if stop:
+            if stop.stopped:
                 return False
         self._writer.add_masks(*self._coming.result(), self._batch + 1)
         self._look_ahead()

@@ -8,13 +8,13 @@ from thzcam.acquisition.bench_editing import bench_text, save_bench, with_calibr
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
 from thzcam.acquisition.masks.references import total_masks
+from thzcam.control import Control
 from thzcam.errors import InputError
 from thzcam.gui.backend.glance import Glance, glance_at
 from thzcam.gui.backend.overview import Overview, overview_of
 from thzcam.storage.files import free_name
 from thzcam.storage.naming import next_run_path
 from thzcam.workflows.check import BenchReport, check_bench
-from thzcam.workflows.control import Control
 from thzcam.workflows.jobs import Job
 from thzcam.workflows.monitor import Monitor, Strip
 from thzcam.workflows.queue import Entry, RunQueue, State
@@ -46,7 +46,7 @@ class Session:
         """Let go of the present bench, and open a bench file or a name such as "sim"."""
         self.disconnect()
         camera = Camera.open(source)
-        self._connected = camera, Monitor(camera, self._control)
+        self._connected = camera, Monitor(camera, lambda: self._control.stopped)
         self._source = source
         return self.overview()
 
@@ -154,7 +154,7 @@ class Session:
             stage.stop()
 
     def reset(self) -> None:
-        self._control.reset()
+        self._control = self._queue.control = Control()
         self._steps = (0, 0)
 
     def _step(self, done: int, total: int) -> None:

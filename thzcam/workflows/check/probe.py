@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.stopping import StopRequest
-from thzcam.errors import DeviceError
+from thzcam.control import Control
+from thzcam.errors import DeviceError, StoppedError
 from thzcam.optics.masks import Masks, bernoulli
 
 Signals = NDArray[np.complex128]
@@ -18,10 +18,6 @@ _STEP_READINGS, _SETTLED_READINGS, _NOISE_READINGS, _HALF_OPEN_MASKS = 24, 5, 32
 _RIPPLE_READINGS = 3
 RIPPLE_POSITIONS = 9
 _LONGEST_LATENCY_S = 0.4  # Of a projector whose latency the bench file understates.
-
-
-class Stopped(Exception):
-    """The user stopped the check."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class Probe:
         camera: Camera,
         with_ripple: bool,
         on_progress: Callable[[int, int], object] | None,
-        stop: StopRequest,
+        stop: Control,
     ) -> None:
         self._camera, self._meter, self._stop = camera, camera.meter(), stop
         self._open = np.ones(camera.positioner.optics.shape, np.int8)
@@ -75,7 +71,7 @@ class Probe:
             for position_mm in positions_mm:
                 positioner.move_to(float(position_mm))
                 signals.append(_median(self._repeat(mask, _RIPPLE_READINGS)))
-        except Stopped:  # But a stage that has failed is asked for nothing more.
+        except StoppedError:  # But a stage that has failed is asked for nothing more.
             positioner.move_to(float(positions_mm[0]))
             raise
         positioner.move_to(float(positions_mm[0]))
@@ -100,8 +96,8 @@ class Probe:
         return np.array([self._counted(reading) for reading in readings])
 
     def _counted(self, reading: Reading | None) -> complex:
-        if reading is None or self._stop:
-            raise Stopped
+        if reading is None or self._stop.stopped:
+            raise StoppedError
         if not np.isfinite(reading.value):
             raise DeviceError(f"The detector gave {reading.value} for a reading.")
         self._done, self._flags = self._done + 1, self._flags | reading.flags

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from thzcam.acquisition.camera import Camera
-from thzcam.acquisition.stopping import Stop, StopRequest
-from thzcam.errors import DeviceError, InputError
+from thzcam.control import Control, Stop
+from thzcam.errors import DeviceError, InputError, StoppedError
 from thzcam.workflows.check import verdicts
-from thzcam.workflows.check.probe import RIPPLE_POSITIONS, Probe, Stopped, Survey
+from thzcam.workflows.check.probe import RIPPLE_POSITIONS, Probe, Survey
 from thzcam.workflows.check.report import BenchReport, Finding
 
 
@@ -24,13 +24,13 @@ def check_bench(
     With `move_stage`, also the echo's ripple: the stage goes half a wavelength, and back.
     """
     findings: list[Finding] = []
-    with camera.exclusively(), StopRequest(stop) as stopping:
+    with camera.exclusively(), (stopping := Control(stop)).catching_ctrl_c():
         try:
             findings += _identities(camera)
             probe = Probe(camera, move_stage and camera.stage is not None, on_progress, stopping)
             for finding in _measured(camera, probe, move_stage):
                 findings.append(finding)
-        except Stopped:
+        except StoppedError:
             findings.append(Finding("Check", "stopped", False, "Run it again to the end."))
         except DeviceError as error:
             findings.append(Finding("Check", "an instrument failed", False, str(error)))
