@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import thzcam
+from thzcam.results.data import MAP_UNITS
 from thzcam.results.export.figure import draw
 from thzcam.results.export.formats import FORMATS
-from thzcam.results.result_file import MAP_UNITS, load_result
+from thzcam.results.result_file import load_result
 from thzcam.storage.calibration import Calibration
 from thzcam.storage.run_file import save_run
 

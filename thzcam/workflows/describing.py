@@ -8,7 +8,7 @@ import numpy as np
 
 from thzcam.optics.model import Optics
 from thzcam.results.result import Result
-from thzcam.results.result_file import load_result, maps_of
+from thzcam.results.result_file import load_result
 from thzcam.storage.calibration import load_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import kind_of, open_entry, read_value
@@ -85,7 +85,7 @@ def _result(path: StrPath) -> Facts:
     return [
         ("Sample", result.sample),
         ("Image", summary_of(result)),
-        ("Maps", ", ".join(maps_of(result))),
+        ("Maps", ", ".join(result.maps)),
         ("Settings", _table(result.settings)),
         *_optics(result.optics),
         *(("Corrected", correction) for correction in result.corrections),

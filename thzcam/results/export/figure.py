@@ -11,8 +11,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox, offset_copy
 
+from thzcam.results.data import ResultData
 from thzcam.results.export.panels import Panel, panels_of
-from thzcam.results.result import Result
 
 # The page is laid out in inches from its top left corner, and grows to fit what is on it.
 _MARGIN, _LEFT_OF_MAP, _RIGHT_OF_MAP, _ABOVE_MAP, _BELOW_MAP = 0.2, 0.62, 0.85, 0.38, 0.58
@@ -22,7 +22,7 @@ _POINTS, _TITLE_POINTS = 9, 13
 _WARNING_COLOUR, _NOTE_COLOUR = "#b3261e", "#555555"
 
 
-def draw(result: Result) -> Figure:
+def draw(result: ResultData) -> Figure:
     """The maps with axes in mm, and below them the warnings and corrections."""
     rows = _rows(result)
     map_width, map_height = _map_size(result.image.shape)
@@ -44,7 +44,7 @@ def draw(result: Result) -> Figure:
     return page.finished()
 
 
-def _rows(result: Result) -> list[list[Panel]]:
+def _rows(result: ResultData) -> list[list[Panel]]:
     """An image has its uncertainty beside it. Several maps have theirs below them."""
     panels = panels_of(result)
     values = [panel for name, panel in panels.items() if "uncertainty" not in name]
@@ -62,7 +62,7 @@ def _map_size(shape: tuple[int, ...]) -> tuple[float, float]:
     return max(width * scale, _SHORTEST_SIDE), max(height * scale, _SHORTEST_SIDE)
 
 
-def _caption(result: Result) -> str:
+def _caption(result: ResultData) -> str:
     height, width = result.image.shape
     facts = [
         result.method,

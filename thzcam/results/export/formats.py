@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from thzcam.errors import InputError
-from thzcam.results.result import Result
-from thzcam.results.result_file import MAP_UNITS, maps_of, record_of, save_result
+from thzcam.results.data import MAP_UNITS, ResultData
+from thzcam.results.export.hdf5 import save_result
 from thzcam.storage.files import StrPath, new_file, reporting
 from thzcam.storage.nexus import check_replaceable
 
@@ -26,7 +26,7 @@ FORMATS = {
 _PAGE_NAME_TAG = 285
 
 
-def export(result: Result, path: StrPath, overwrite: bool = False) -> list[Path]:
+def export(result: ResultData, path: StrPath, overwrite: bool = False) -> list[Path]:
     """Write `result` to `path`, and return the files written.
 
     An NPY or CSV file holds one map, so the others go beside it, as in `image.phase.npy`.
@@ -69,8 +69,8 @@ def _files_of(path: Path) -> dict[str, Path]:
     return {name: path.with_stem(f"{path.stem}.{name}") for name in names} | {"image": path}
 
 
-def _write_each_map(result: Result, path: Path, overwrite: bool) -> list[Path]:
-    maps, files = maps_of(result), _files_of(path)
+def _write_each_map(result: ResultData, path: Path, overwrite: bool) -> list[Path]:
+    maps, files = result.maps, _files_of(path)
     for name, values in maps.items():
         with new_file(files[name], overwrite) as content:
             if _format_of(path) == "npy":
@@ -84,14 +84,14 @@ def _write_each_map(result: Result, path: Path, overwrite: bool) -> list[Path]:
     return [files[name] for name in maps]
 
 
-def _write_pages(result: Result, content: BytesIO) -> None:
+def _write_pages(result: ResultData, content: BytesIO) -> None:
     """Each map is a series of its own, so that a plain read gives the image alone."""
     from tifffile import TiffWriter
 
     # A TIFF description is ASCII, and JSON has no infinity.
-    record = json.loads(json.dumps(record_of(result)), parse_constant=str)
+    record = json.loads(json.dumps(result.facts()), parse_constant=str)
     with TiffWriter(content) as tiff:
-        for name, values in maps_of(result).items():
+        for name, values in result.maps.items():
             tiff.write(
                 values.astype(np.float32),
                 photometric="minisblack",

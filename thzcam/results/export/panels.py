@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thzcam.results.result import Image, Result
-from thzcam.results.result_file import maps_of
+from thzcam.results.data import Image, ResultData
 
 
 class Panel(NamedTuple):
@@ -15,7 +14,7 @@ class Panel(NamedTuple):
     limits: tuple[float, float]
 
 
-def panels_of(result: Result) -> dict[str, Panel]:
+def panels_of(result: ResultData) -> dict[str, Panel]:
     """A panel for each map that the result has, under the name of its field."""
     quantity = "Intensity" if result.optics.detection == "bucket" else "Amplitude"
     titles = {
@@ -28,7 +27,7 @@ def panels_of(result: Result) -> dict[str, Panel]:
     }
     return {
         name: Panel(titles[name], values, *_colouring(name, values))
-        for name, values in maps_of(result).items()
+        for name, values in result.maps.items()
     }
 
 
