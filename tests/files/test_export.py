@@ -1,6 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import thzcam
+from thzcam.notes import Note
 from thzcam.results.data import MAP_UNITS
 from thzcam.results.export.figure import draw
 from thzcam.results.export.formats import FORMATS
@@ -87,6 +89,19 @@ def test_result_file_round_trip(tmp_path_factory, shape, maps, sample, warnings,
     loaded = load_result(path)
     for field in fields(result):
         np.testing.assert_equal(getattr(loaded, field.name), getattr(result, field.name))
+
+
+def test_notes_keep_their_kinds_in_the_file(tmp_path):
+    notes = {"warnings": [Note("Doubt.", "misfit"), "Mine."], "corrections": [Note("Lag.", "lag")]}
+    result_of(**notes).save(tmp_path / "a.h5")
+    loaded = load_result(tmp_path / "a.h5")
+    assert [note.kind for note in loaded.warnings] == ["misfit", "unknown"]
+    assert [(note, note.kind) for note in loaded.corrections] == [("Lag.", "lag")]
+
+
+def test_the_notes_of_format_1_are_of_unknown_kind():
+    result = load_result(Path(__file__).parents[1] / "stored/691447a/real-result.h5")
+    assert {note.kind for note in result.warnings + result.corrections} == {"unknown"}
 
 
 def test_a_nexus_viewer_finds_the_image_its_axes_and_errors(tmp_path):

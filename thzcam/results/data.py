@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.notes import Note
 from thzcam.optics.model import Optics
 
 Image = NDArray[np.float64]
@@ -19,6 +20,7 @@ MAP_UNITS = {
     "thickness_mm": "mm",
     "thickness_uncertainty_mm": "mm",
 }
+NOTE_KINDS = {"corrections": "correction_kinds", "warnings": "warning_kinds"}
 _FACTS = (
     "sample",
     "method",
@@ -51,6 +53,10 @@ class ResultData:
     run_uuids: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # The other arguments that made it.
 
+    def __post_init__(self) -> None:
+        for name in NOTE_KINDS:
+            vars(self)[name] = [n if isinstance(n, Note) else Note(n) for n in getattr(self, name)]
+
     @property
     def rms_uncertainty(self) -> float | None:
         return None if self.uncertainty is None else float(np.sqrt(np.mean(self.uncertainty**2)))
@@ -63,6 +69,8 @@ class ResultData:
     def facts(self) -> dict[str, Any]:
         """All that it holds beside its maps, as strings, numbers, lists and tables."""
         facts = {name: getattr(self, name) for name in _FACTS} | {"optics": self.optics.settings()}
+        for name, kinds in NOTE_KINDS.items():
+            facts[kinds] = [getattr(note, "kind", "unknown") for note in facts[name]]
         return dict(json.loads(json.dumps(facts, default=_plain)))
 
 

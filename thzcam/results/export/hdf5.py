@@ -6,7 +6,7 @@ from thzcam.results.data import MAP_UNITS, ResultData
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, create_group, write_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PATHS = {
     "sample": "sample/name",
     "method": "reconstruction/method",
@@ -15,6 +15,8 @@ PATHS = {
     "run_uuids": "reconstruction/run_identifiers",
     "corrections": "reconstruction/corrections",
     "warnings": "reconstruction/warnings",
+    "correction_kinds": "reconstruction/correction_kinds",
+    "warning_kinds": "reconstruction/warning_kinds",
     "settings": "reconstruction/settings",
 }
 
