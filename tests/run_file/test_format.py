@@ -12,6 +12,9 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from silx.io import nxdata
 
 import thzcam
+from thzcam.acquisition.bench import Bench
+from thzcam.notes import Note
+from thzcam.storage.calibration import Calibration
 from thzcam.storage.run import COLUMNS, Ending, MaskPlan, RunInfo
 from thzcam.storage.run_file import save_run
 
@@ -65,6 +68,18 @@ def acquired(tmp_path):
         return camera.acquire(tmp_path / "run.h5", 6)
 
 
+def test_run_keeps_what_its_calibration_warned_of_and_its_refractive_index(tmp_path):
+    bench = Bench.load("sim")
+    warnings, errors = [Note("The target is flipped.", "flipped")], {"standoff_mm": 0.1}
+    calibration = Calibration(optics=bench.optics, warnings=warnings, errors=errors)
+    with thzcam.Camera.open(bench.calibrated(calibration)) as camera:
+        camera.acquire(tmp_path / "run.h5", 1, refractive_index=1.5)
+    info = thzcam.load(tmp_path / "run.h5").info
+    assert [(note, note.kind) for note in info.calibration_warnings] == [(*warnings, "flipped")]
+    assert (info.calibration_time, info.calibration_errors) == (calibration.time, errors)
+    assert info.refractive_index == 1.5
+
+
 def test_plain_h5py_and_nexus_viewers_read_it(acquired):
     with h5py.File(acquired.path) as file:
         data = file["entry/data"]
@@ -81,7 +96,7 @@ def test_every_path_is_documented(acquired):
         paths = []
         file["entry"].visit(paths.append)
         datasets = [path for path in paths if isinstance(file["entry"][path], h5py.Dataset)]
-    tables = r"^(optics|instrument/settings)/.*"
+    tables = r"^(optics|instrument/settings|calibration/errors)/.*"
     assert {p for p in datasets if "`" + re.sub(tables, r"\1/", p) not in manual} == set()
 
 
@@ -101,7 +116,7 @@ def test_file_that_is_no_run_gets_one_message(acquired, tmp_path, kind):
 
 def test_newer_format_asks_for_an_upgrade(acquired):
     with h5py.File(acquired.path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with pytest.raises(thzcam.StorageError, match="Upgrade"):
         thzcam.load(acquired.path)
 

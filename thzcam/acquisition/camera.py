@@ -120,6 +120,7 @@ class Camera:
         settle_ms: float | None = None,
         sample: str = "",
         notes: str = "",
+        refractive_index: float | None = None,
         series: str = "",
         series_index: int = 0,
         on_reading: OnReading | None = None,
@@ -142,9 +143,9 @@ class Camera:
                 series_index=series_index,
                 units=self.detector.units,
                 settings=self._settings(settle_ms),
-                **self._origin(),
+                refractive_index=refractive_index,
             )
-            start = plan_run(source, optics, info, position_mm)
+            start = plan_run(source, optics, self._with_origin(info), position_mm)
             with RunWriter(path, start, total_masks(source.plan.count)) as writer:
                 self._fill(writer, source, position_mm, on_reading, stopping)
         return writer.snapshot()
@@ -211,15 +212,11 @@ class Camera:
         tables = settings | {"acquisition": timing | chosen}
         return {name: _as_stored(table) for name, table in tables.items()}
 
-    def _origin(self) -> dict[str, Any]:
+    def _with_origin(self, info: RunInfo) -> RunInfo:
         if (bench := self.bench) is None:
-            return {}
-        uuid = bench.calibration.uuid if bench.calibration else ""
-        return {
-            "bench_text": bench.text,
-            "bench_folder": str(bench.folder),
-            "calibration_uuid": uuid,
-        }
+            return info
+        info = replace(info, bench_text=bench.text, bench_folder=str(bench.folder))
+        return info.with_calibration(bench.calibration) if bench.calibration else info
 
 
 def _as_stored(table: dict[str, Any]) -> dict[str, Any]:

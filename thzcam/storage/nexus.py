@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 
 from thzcam.errors import StorageError
+from thzcam.notes import Note
 from thzcam.storage.files import StrPath, check_new, new_file, reporting
 
 _UNITS = ("mm", "deg", "rad", "s")
@@ -93,6 +94,8 @@ def write_table(group: h5py.Group, table: Mapping[str, Any]) -> None:
             group[name] = _storable(value)
         elif isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
             group[name] = np.array([_storable(item) for item in value], h5py.string_dtype())
+            if any(isinstance(item, Note) for item in value):
+                group[name].attrs["kinds"] = [getattr(item, "kind", "unknown") for item in value]
         elif value is not None:
             group[name] = value
             if (unit := name.rpartition("_")[2]) in _UNITS:
@@ -107,7 +110,10 @@ def read_table(group: h5py.Group) -> dict[str, Any]:
 def read_value(item: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(item, h5py.Group):
         return read_table(item)
-    return np.asarray((item.asstr() if h5py.check_string_dtype(item.dtype) else item)[()]).tolist()
+    if not h5py.check_string_dtype(item.dtype):
+        return np.asarray(item[()]).tolist()
+    text = np.asarray(item.asstr()[()]).tolist()
+    return list(map(Note, text, item.attrs["kinds"])) if "kinds" in item.attrs else text
 
 
 def _storable(text: str) -> str:

@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum, IntFlag
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 from uuid import uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import Field, InstanceOf
 
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
+from thzcam.storage.calibration import Calibration
+from thzcam.validation import Finite, Whole, check_fields
+
+RefractiveIndex = Annotated[Finite, Field(gt=1)]
 
 
 class Flag(IntFlag):
@@ -71,13 +76,34 @@ class RunInfo:
     uuid: str = field(default_factory=lambda: str(uuid4()))
     start_time: str = field(default_factory=lambda: datetime.now().astimezone().isoformat())
     series: str = ""  # A UUID that the runs of one scan or one live series share.
-    series_index: int = 0
+    series_index: Whole = 0
     units: str = ""  # Of the readings.
     plan: MaskPlan | None = None  # None for imported data.
     bench_text: str = ""
     bench_folder: str = ""  # To which the paths in the bench file are relative.
     calibration_uuid: str = ""
     settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # For each device.
+    calibration_time: str = ""
+    calibration_warnings: tuple[InstanceOf[str], ...] = ()  # As they are, so a note keeps its kind.
+    calibration_errors: Mapping[str, Any] = field(default_factory=dict)
+    refractive_index: RefractiveIndex | None = None  # Of the sample.
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        try:
+            datetime.fromisoformat(self.start_time)
+        except ValueError:
+            raise InputError(f"start_time must be ISO 8601, not {self.start_time!r}.") from None
+
+    def with_calibration(self, calibration: Calibration) -> Self:
+        """With what an image's judge must know of the calibration that gave the run's optics."""
+        return replace(
+            self,
+            calibration_uuid=calibration.uuid,
+            calibration_time=calibration.time,
+            calibration_warnings=tuple(calibration.warnings),
+            calibration_errors=calibration.errors,
+        )
 
 
 class Run:
@@ -176,7 +202,7 @@ def _column(name: str, values: NDArray[Any], dtype: type, count: int) -> NDArray
     return column
 
 
-def _roles_of(masks: NDArray[np.int8]) -> NDArray[np.uint8]:
+def _roles_of(masks: NDArray[Any]) -> NDArray[np.uint8]:
     """A mask that is all open or all closed is a reference."""
     lowest, highest = masks.min(axis=(1, 2)), masks.max(axis=(1, 2))
     is_open, is_closed = lowest == 1, (lowest == 0) & (highest == 0)

@@ -15,7 +15,7 @@ from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, create_group, open_entry, read_value, write_table
 from thzcam.storage.run import COLUMNS, Ending, Flag, MaskPlan, Role, Run, RunInfo
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NOT_CHOSEN = -1  # The batch of a place whose mask is still to be chosen.
 
 # Below /entry. A reader goes in this order, which is the reverse of the writer's.
@@ -43,6 +43,13 @@ _INFO_PATHS = {
     "calibration_uuid": "calibration_identifier",
     "settings": "instrument/settings",
 }
+# These are absent where they are unknown, and from files of format 1.
+_OPTIONAL_INFO_PATHS = {
+    "calibration_time": "calibration/time",
+    "calibration_warnings": "calibration/warnings",
+    "calibration_errors": "calibration/errors",
+    "refractive_index": "sample/refractive_index",
+}
 
 
 def save_run(run: Run, path: StrPath, capacity: int | None = None) -> None:
@@ -52,9 +59,10 @@ def save_run(run: Run, path: StrPath, capacity: int | None = None) -> None:
         entry.attrs["default"] = "data"
         for name in ("sample", "instrument", "data"):
             create_group(entry, name, f"NX{name}")
-        for name in ("series", "bench"):
+        for name in ("series", "bench", "calibration"):
             create_group(entry, name)
-        write_table(entry, {where: getattr(run.info, name) for name, where in _INFO_PATHS.items()})
+        paths = _INFO_PATHS | _OPTIONAL_INFO_PATHS
+        write_table(entry, {where: getattr(run.info, name) for name, where in paths.items()})
         plan = run.info.plan and asdict(run.info.plan)
         write_table(entry, {"optics": run.optics.settings(), "plan": plan})
 
@@ -96,8 +104,9 @@ def _read(entry: h5py.Group, path: Path) -> Run:
     for name, where in PATHS.items():
         if entry[where].shape != shapes[name]:
             raise ValueError(f"{where} has the shape {entry[where].shape}, not {shapes[name]}")
+    paths = _INFO_PATHS | {name: at for name, at in _OPTIONAL_INFO_PATHS.items() if at in entry}
     info = RunInfo(
-        **{name: read_value(entry[where]) for name, where in _INFO_PATHS.items()},
+        **{name: read_value(entry[where]) for name, where in paths.items()},
         units=entry[PATHS["intensities"]].attrs["units"],
         plan=MaskPlan(**read_value(entry["plan"])) if "plan" in entry else None,
     )

@@ -30,7 +30,9 @@ def showable(optics: Optics, masks: ArrayLike) -> Masks:
     checked = optics.checked_masks(masks)
     if checked.min(initial=0) < 0:
         raise InputError("A modulator cannot show a ±1 mask. Give its two 0/1 halves instead.")
-    return checked
+    if checked.dtype.kind == "f":
+        raise InputError("A modulator cannot show a grey mask. Give masks of 0 and 1.")
+    return checked.astype(np.int8, copy=False)
 
 
 class Schedule:
