@@ -1,15 +1,26 @@
 """The virtual bench behind the device contracts, in this process."""
 
+import math
+import time
 from typing import Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from thzcam.acquisition.bench import Bench, Travel
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Detector, Device, Modulator, Reading, Stage
+from thzcam.acquisition.timed import Pace, Player, Pulse, Readings, Recorder
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam_sim.bench import VirtualBench
+from thzcam_sim.scenes import Map
 from thzcam_sim.settings import SimSettings
+
+_FASTEST_HZ = 1e6  # A pace counts in microseconds.
+_CAPACITY = 4096
+_TRIGGERED = WeakKeyDictionary[VirtualBench, Map]()  # What each bench's last pulses caught.
 
 
 class _View(Device):
@@ -33,6 +44,27 @@ class SimulatedModulator(_View, Modulator):
     def latency_s(self) -> float:
         return self.virtual.settings.mask_time_ms / 1000
 
+    def fastest_hz(self) -> float:
+        return 1 / max(self.latency_s(), 1 / _FASTEST_HZ)
+
+    def player(self, pace: Pace, pulse: Pulse) -> Player:
+        return _SimulatedPlayer(self.virtual)
+
+
+class _SimulatedPlayer(Player):
+    capacity = _CAPACITY
+
+    def __init__(self, virtual: VirtualBench) -> None:
+        self._virtual = virtual
+
+    def load(self, masks: Masks) -> None:
+        self._masks = masks
+
+    def play(self) -> float:
+        started_s = time.perf_counter()  # The optics are worked out while the batch plays.
+        _TRIGGERED[self._virtual] = self._virtual.read_many(self._masks)
+        return started_s
+
 
 class SimulatedDetector(_View, Detector):
     units = "V"
@@ -43,6 +75,26 @@ class SimulatedDetector(_View, Detector):
     def read(self) -> Reading:
         signal = self.virtual.read()
         return Reading(signal.real, signal.imag)
+
+    def fastest_hz(self, settle_s: float) -> float:
+        return 1 / settle_s if settle_s else math.inf
+
+    def recorder(self, pace: Pace) -> Recorder:
+        return _SimulatedRecorder(self.virtual, pace)
+
+
+class _SimulatedRecorder(Recorder):
+    capacity, times_pulses = _CAPACITY, True
+
+    def __init__(self, virtual: VirtualBench, pace: Pace) -> None:
+        self._virtual, self.pulse = virtual, Pulse("rising", pace.settle_s, pace.period_s)
+
+    def arm(self, count: int) -> None:
+        _TRIGGERED[self._virtual] = np.zeros(0, complex)
+
+    def collect(self) -> Readings:
+        signals = _TRIGGERED[self._virtual]
+        return Readings(signals.real, signals.imag, np.zeros(len(signals), np.uint8))
 
 
 class SimulatedStage(_View, Stage):

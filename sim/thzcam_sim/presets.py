@@ -33,6 +33,7 @@ _VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
         },
     },
     "realtime": {"sim": {"mask_time_ms": 20.0}},
+    "triggered": {"acquisition": {"rate_hz": 10_000}},
     "moving": {"sim": {"speed_mm_per_reading": [0.0, 0.001]}},
     "chopped-projector": {"optics": {"chopped": "projector"}},
     "no-holder": {"optics": {"holder": "none"}},
@@ -60,7 +61,8 @@ def bench_tables(variants: str = "") -> dict[str, dict[str, Any]]:
     for word in filter(None, variants.lower().split(":")):
         require_choice("variant of the simulator", word, [*_VARIANTS, *SCENES])
         for name, changes in _VARIANTS.get(word, {"sim": {"scene": word}}).items():
-            tables[name] = {k: v for k, v in (tables[name] | changes).items() if v is not None}
+            merged = tables.get(name, {}) | changes
+            tables[name] = {k: v for k, v in merged.items() if v is not None}
     return tables
 
 

@@ -5,16 +5,25 @@ file. It raises `DeviceError` when the instrument fails.
 """
 
 import math
+import reprlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.acquisition.timed import Pace, Player, Pulse, Recorder
+from thzcam.control import Control
+from thzcam.errors import DeviceError, StoppedError
 from thzcam.validation import build
 
 if TYPE_CHECKING:
     from thzcam.acquisition.bench import Bench
+
+_WATCH_S = 0.05  # Between two looks at whether a move is to stop.
 
 
 class Reading(NamedTuple):
@@ -23,6 +32,22 @@ class Reading(NamedTuple):
     value: float
     quadrature: float = math.nan
     flags: int = 0
+
+    @classmethod
+    def of(cls, answer: Any) -> "Reading":
+        """From whatever a detector's `read` gave: a `Reading`, a number, X + iY, or (X, Y)."""
+        if isinstance(answer, Reading):
+            return answer
+        with suppress(ValueError):  # Lists of unequal lengths.
+            numbers = np.ravel(answer)
+            if numbers.dtype.kind == "c" and len(numbers) == 1:
+                return cls(float(numbers.real[0]), float(numbers.imag[0]))
+            if numbers.dtype.kind in "iuf" and 1 <= len(numbers) <= 3:
+                return cls(*numbers[:2].astype(float).tolist(), *numbers[2:].astype(int).tolist())
+        raise DeviceError(
+            f"The detector gave {reprlib.repr(answer)} for a reading. Its read() must return a "
+            "number, X and Y, or a thzcam.Reading."
+        )
 
 
 class Device:
@@ -55,13 +80,21 @@ class Modulator(Device, ABC):
         """How long after `show` returns the beam carries the mask."""
         return 0.0
 
+    def fastest_hz(self) -> float:
+        """The most masks a second that its `player` shows. 0 if it has none, and only steps."""
+        return 0.0
+
+    def player(self, pace: Pace, pulse: Pulse) -> Player:
+        """What plays batches at `pace`, and sends `pulse` under each mask."""
+        raise NotImplementedError
+
 
 class Detector(Device, ABC):
     units = ""
 
     @abstractmethod
-    def read(self) -> Reading:
-        """Measure now."""
+    def read(self) -> Reading | complex:
+        """Measure now. A plain number will do."""
 
     def arm(self) -> None:
         """A series of readings begins: forget overloads and the like from before it."""
@@ -73,6 +106,18 @@ class Detector(Device, ABC):
     def correlation_time_s(self) -> float:
         """How far apart two readings must be for averaging them to help."""
         return 0.0
+
+    def fastest_hz(self, settle_s: float) -> float:
+        """The most masks a second that its `recorder` follows. 0 if it has none."""
+        return 0.0
+
+    def recorder(self, pace: Pace) -> Recorder:
+        """What takes a reading for each trigger, at `pace`."""
+        raise NotImplementedError
+
+    def range_limit(self) -> float | None:
+        """The largest reading of the range in force, in its `units`, if it has ranges."""
+        return None
 
 
 class Stage(Device, ABC):
@@ -92,3 +137,27 @@ class Stage(Device, ABC):
 
     def stop(self) -> None:
         """Halt a move. Another thread may call this."""
+
+    @contextmanager
+    def halted_by(self, stop: Control) -> Iterator[None]:
+        """Move inside this. A stop halts the move, or forestalls it, and raises `StoppedError`."""
+        stop.checkpoint()
+        arrived = Event()
+
+        def watch() -> None:
+            while not arrived.wait(_WATCH_S):
+                if stop.stopped:  # Again and again, as the move may be only about to begin.
+                    with suppress(DeviceError):
+                        self.stop()
+
+        (watcher := Thread(target=watch, name="stage watcher", daemon=True)).start()
+        try:
+            yield
+        except DeviceError:  # A halted stage says that it did not arrive.
+            if not stop.stopped:
+                raise
+        finally:
+            arrived.set()
+            watcher.join()
+        if stop.stopped:
+            raise StoppedError("Stopped on request. The stage may not have arrived.")

@@ -88,7 +88,7 @@ class Probe:
         for moment_s in due_s:
             self._stop.wait(shown_s + moment_s - time.perf_counter())
             times_s.append(time.perf_counter() - shown_s)
-            signals.append(self._counted(self._camera.detector.read()))
+            signals.append(self._counted(Reading.of(self._camera.detector.read())))
         return np.array(times_s), np.array(signals)
 
     def _repeat(self, mask: Masks, count: int) -> Signals:

@@ -1,0 +1,157 @@
+"""Takes one batch of masks: arm first, start last, and see that each reading has its own mask."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import numpy as np
+
+from thzcam.acquisition.devices import Detector, Modulator, Reading
+from thzcam.acquisition.passes import agree, merged
+from thzcam.acquisition.timed import Pace, Player, Readings, Recorder, TriggerError
+from thzcam.control import Control
+from thzcam.errors import DeviceError, InputError, StoppedError
+from thzcam.optics.masks import Masks
+
+
+class Batches:
+    """A modulator and a detector at one pace. A stop raises `StoppedError`, and voids the batch."""
+
+    def __init__(self, modulator: Modulator, detector: Detector, pace: Pace, stop: Control) -> None:
+        self.pace, self._stop = pace, Control(stop.is_set)  # A batch cannot pause half way.
+        if pace.rate_hz is None:
+            self._player: Player = _Stepper(modulator)
+            self._recorder: Recorder = _Poller(detector, pace.averages, self._wait)
+            self.passes = 1
+        else:
+            check_rate(modulator, detector, pace)
+            self._recorder = detector.recorder(pace)
+            self._player = modulator.player(pace, self._recorder.pulse)
+            self.passes = max(pace.averages, 1 + (pace.confirm and not self._recorder.times_pulses))
+        self.capacity = min(self._player.capacity, self._recorder.capacity)
+        detector.arm()
+
+    def take(self, masks: Masks, following: Masks | None = None) -> Readings:
+        self.start(masks, following)
+        return self.finish()
+
+    def start(self, masks: Masks, following: Masks | None = None) -> None:
+        """Set up to `capacity` masks playing. `following` is the batch that will come next."""
+        with self._halting():
+            self._count = len(masks)
+            self._player.load(masks)
+            self._play()
+            if following is not None and len(following):
+                self._player.preload(following)
+
+    def finish(self) -> Readings:
+        """One reading for each mask of the batch that was started, or else `TriggerError`."""
+        with self._halting():
+            passes = [self._collect()]
+            while len(passes) < self.passes or (len(passes) == 2 and not agree(passes)):
+                self._play()
+                passes.append(self._collect())
+        return merged(passes)
+
+    def halt(self) -> None:
+        """Give up a batch that was started."""
+        for device in (self._player, self._recorder):
+            with suppress(DeviceError):  # It may be silent, which is why we are halting.
+                device.halt()
+
+    def _play(self) -> None:
+        self._recorder.arm(self._count)
+        self.started_s = self._player.play()  # Of the latest pass.
+
+    def _collect(self) -> Readings:
+        self._wait(self.started_s + self._count * self.pace.period_s - time.perf_counter())
+        self._player.finish()
+        if len(readings := self._recorder.collect()) != self._count:
+            raise TriggerError(
+                f"The detector had {len(readings)} triggers for {self._count} masks. Check the "
+                "cable from the modulator's trigger output."
+            )
+        return readings
+
+    def _wait(self, seconds: float) -> None:
+        if seconds > 0 and self._stop.wait(seconds):
+            raise StoppedError("Stopped on request.")
+
+    @contextmanager
+    def _halting(self) -> Iterator[None]:
+        try:
+            with self._stop.in_force():
+                yield
+        except BaseException:  # Ctrl-C too: no sequence is left playing.
+            self.halt()
+            raise
+
+
+def fastest_hz(modulator: Modulator, detector: Detector, settle_s: float) -> float:
+    """The fastest rate that both can follow, rounded down to three digits; 0 if one only steps."""
+    rate_hz = min(modulator.fastest_hz(), detector.fastest_hz(settle_s))
+    if not 0 < rate_hz < math.inf:
+        return rate_hz
+    step_hz = 10.0 ** (math.floor(math.log10(rate_hz)) - 2)
+    return float(f"{math.floor(round(rate_hz / step_hz, 6)) * step_hz:.3g}")
+
+
+def check_rate(modulator: Modulator, detector: Detector, pace: Pace) -> None:
+    """Refuse a rate that the modulator or the detector cannot follow."""
+    if pace.rate_hz is None:
+        return
+    limits_hz = {
+        "modulator": modulator.fastest_hz(),
+        "detector": detector.fastest_hz(pace.settle_s),
+    }
+    slower = min(limits_hz, key=limits_hz.__getitem__)
+    if not limits_hz[slower]:
+        raise InputError(
+            f"The {slower} cannot work by hardware triggers. Remove rate_hz from [acquisition], "
+            "and the masks are stepped."
+        )
+    if pace.rate_hz > limits_hz[slower] * (1 + 1e-9):
+        settling = f", with {1000 * pace.settle_s:.3g} ms to settle," * (slower == "detector")
+        raise InputError(
+            f"The {slower}{settling} cannot follow rate_hz = {pace.rate_hz:g}. The fastest is "
+            f"{fastest_hz(modulator, detector, pace.settle_s):g} masks a second."
+        )
+
+
+class _Stepper(Player):
+    """The plain case: a batch of one mask, which this computer shows."""
+
+    capacity = 1
+
+    def __init__(self, modulator: Modulator) -> None:
+        self._modulator = modulator
+
+    def load(self, masks: Masks) -> None:
+        self._mask = masks[0]
+
+    def play(self) -> float:
+        self._modulator.show(self._mask)
+        return time.perf_counter()
+
+
+class _Poller(Recorder):
+    """The plain case: the mask stays on, and this computer asks for each reading."""
+
+    capacity = 1
+
+    def __init__(self, detector: Detector, averages: int, wait: Callable[[float], None]) -> None:
+        self._detector, self._averages, self._wait = detector, averages, wait
+        self._apart_s = detector.correlation_time_s() if averages > 1 else 0.0
+
+    def arm(self, count: int) -> None:
+        """It needs no trigger."""
+
+    def collect(self) -> Readings:
+        value, quadrature, flags = Reading.of(self._detector.read())
+        for _ in range(self._averages - 1):
+            self._wait(self._apart_s)
+            more = Reading.of(self._detector.read())
+            value, quadrature, flags = value + more[0], quadrature + more[1], flags | more[2]
+        means = np.array([value / self._averages]), np.array([quadrature / self._averages])
+        return Readings(*means, np.array([flags], np.uint8))
