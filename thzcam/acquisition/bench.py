@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from thzcam.acquisition import plugins
 from thzcam.errors import InputError, require_choice, require_whole
 from thzcam.optics.model import Optics
+from thzcam.optics.travel import StageAxis
 from thzcam.storage.calibration import Calibration, load_calibration
 from thzcam.storage.files import StrPath, read_text
 from thzcam.validation import build
@@ -46,6 +47,9 @@ class Travel:
             raise InputError(f"[stage] limits_mm must be [lowest, highest], not {self.limits_mm}.")
         if not all(map(math.isfinite, (*self.limits_mm, self.reference_mm))):
             raise InputError("[stage] limits_mm and reference_mm must be finite numbers.")
+
+    def axis(self, optics: Optics) -> StageAxis:
+        return StageAxis(optics, self.reference_mm, self.direction)
 
     def check(self, position_mm: float) -> None:
         lowest, highest = self.limits_mm

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import closing
 
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.masks.schedule import Schedule
 from thzcam.acquisition.masks.sources import MaskSource
+from thzcam.acquisition.masks.supply import MaskSupply
 from thzcam.acquisition.meter import Meter
 from thzcam.control import Control
 from thzcam.errors import AcquisitionError, DeviceError
@@ -31,11 +31,11 @@ def fill(
     masks = writer.masks.view()
     masks.flags.writeable = False
     writer.mark(Ending.NOT_YET)
-    with closing(Schedule(writer, writer.info.plan, source)) as schedule:
+    with closing(MaskSupply(writer, writer.info.plan, source)) as supply:
         prepared = writer.taken
-        while writer.taken < writer.chosen or (not stop.stopped and schedule.advance(stop)):
+        while writer.taken < writer.chosen or (not stop.stopped and supply.advance(stop)):
             index = writer.taken
-            if index >= writer.chosen - _CLOSING_REFERENCES and schedule.ending:
+            if index >= writer.chosen - _CLOSING_REFERENCES and supply.ending:
                 stop = Control()  # So near the end, finish: drift is judged by these two.
             if stop.wait():
                 break
@@ -49,7 +49,7 @@ def fill(
                 writer.record(*reading, stage_mm)
                 if on_reading:
                     on_reading(index, reading)
-    ended = schedule.ending if writer.taken == writer.chosen else None
+    ended = supply.ending if writer.taken == writer.chosen else None
     writer.mark(ended or Ending.STOPPED)
 
 

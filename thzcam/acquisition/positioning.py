@@ -8,10 +8,9 @@ from thzcam.acquisition.bench import Bench, Travel
 from thzcam.acquisition.devices import Stage
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
+from thzcam.optics.travel import SAME_PLACE_MM
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
-
-_SAME_PLACE_MM = 0.005
 
 
 class Positioner:
@@ -27,19 +26,11 @@ class Positioner:
     def optics_at(self, position_mm: float | None) -> Optics:
         if position_mm is None or self.travel is None:
             return self.optics
-        moved_mm = self.travel.direction * (position_mm - self.travel.reference_mm)
-        if (standoff_mm := self.optics.standoff_mm + moved_mm) < -_SAME_PLACE_MM:
-            raise InputError(
-                f"At the stage position {position_mm:g} mm the stand-off would be {standoff_mm:g} "
-                "mm. Check reference_mm and direction in [stage]."
-            )
-        return self.optics.at_standoff(max(standoff_mm, 0.0))
+        return self.travel.axis(self.optics).optics_at(position_mm)
 
     def position_for(self, standoff_mm: float) -> float:
         """The position that gives a stand-off, refused if it is beyond the limits."""
-        _, travel = self._movable()
-        moved_mm = standoff_mm - self.optics.standoff_mm
-        position_mm = travel.reference_mm + travel.direction * moved_mm
+        position_mm = self._movable()[1].axis(self.optics).position_mm(standoff_mm)
         self.check(position_mm)
         return position_mm
 
@@ -79,7 +70,7 @@ class Positioner:
         if (
             now_mm is None
             or then_mm is None
-            or math.isclose(now_mm, then_mm, abs_tol=_SAME_PLACE_MM)
+            or math.isclose(now_mm, then_mm, abs_tol=SAME_PLACE_MM)
         ):
             return now_mm
         if not may_move:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from thzcam.acquisition.masks.references import total_masks
-from thzcam.acquisition.masks.schedule import next_batch, showable
 from thzcam.acquisition.masks.sources import FixedMasks, MaskSource, open_source
+from thzcam.acquisition.masks.supply import next_batch, showable
 from thzcam.errors import InputError, require_whole
 from thzcam.optics.limits import check_size
 from thzcam.optics.masks import Masks

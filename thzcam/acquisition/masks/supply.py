@@ -35,7 +35,7 @@ def showable(optics: Optics, masks: ArrayLike) -> Masks:
     return checked.astype(np.int8, copy=False)
 
 
-class Schedule:
+class MaskSupply:
     """The batches of one run file, from wherever it stands."""
 
     def __init__(self, writer: RunWriter, plan: MaskPlan, source: MaskSource | None) -> None:
