@@ -6,11 +6,29 @@ from numbers import Integral
 
 
 class Error(Exception):
-    """Base of every error that a user can cause."""
+    """Base of every error that a user can cause.
+
+    A second argument is a remedy in a command's words, which a window replaces with its own.
+    """
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.args))
+
+    @property
+    def problem(self) -> str:
+        return str(self.args[0]) if self.args else ""
 
 
 class InputError(Error, ValueError):
     """A value, array or file that cannot be used as given."""
+
+
+class SettingsChangedError(InputError):
+    """A run cannot go on, because the bench is no longer set as it was."""
+
+
+class StageElsewhereError(InputError):
+    """A run cannot go on, because the stage is not where it was."""
 
 
 class StorageError(Error):

@@ -40,6 +40,12 @@ def camera(optics):
 
 
 @pytest.fixture
+def staged():
+    with thzcam.Camera.open("sim") as camera:
+        yield camera
+
+
+@pytest.fixture
 def path(tmp_path):
     return tmp_path / "run.h5"
 

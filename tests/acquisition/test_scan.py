@@ -10,12 +10,6 @@ from thzcam_sim.devices import SimulatedDetector
 from thzcam_sim.presets import bench_text
 
 
-@pytest.fixture
-def staged():
-    with thzcam.Camera.open("sim") as camera:
-        yield camera
-
-
 def test_scan_is_one_series_with_other_masks_at_each_standoff(staged, path):
     near, far = scan(staged, path, [8, 14], count=5)
     assert [run.path.name for run in (near, far)] == ["run-1.h5", "run-2.h5"]

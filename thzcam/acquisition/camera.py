@@ -1,7 +1,8 @@
 """`Camera`: show a mask, wait for it to settle, read, store."""
 
+import itertools
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from threading import Lock
@@ -20,7 +21,7 @@ from thzcam.acquisition.meter import Meter
 from thzcam.acquisition.positioning import Positioner
 from thzcam.acquisition.resuming import check_resumable
 from thzcam.control import Control, Stop
-from thzcam.errors import InputError
+from thzcam.errors import InputError, StoppedError
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, check_new
@@ -46,7 +47,7 @@ class Camera:
         self.positioner = Positioner(optics, stage, travel)
         self.timing, self.bench = timing or Timing(), bench
         self._writer: RunWriter | None = None
-        self._acquiring = Lock()
+        self._acquiring, self._turns = Lock(), itertools.count()
 
     @classmethod
     def open(cls, source: StrPath | Bench) -> Self:
@@ -168,8 +169,8 @@ class Camera:
             run = writer.snapshot()
             settle_ms = run.info.settings.get("acquisition", {}).get("settle_ms")
             check_resumable(run, self.positioner.optics, self._settings(settle_ms), accept_changes)
-            position_mm = self.positioner.return_to(run, move_stage)  # Ctrl-C halts this at once.
-            with (stopping := Control(stop)).catching_ctrl_c():
+            with (stopping := Control(stop)).catching_ctrl_c(), suppress(StoppedError):
+                position_mm = self.positioner.return_to(run, move_stage, stopping)
                 self._fill(writer, None, position_mm, on_reading, stopping)
         return writer.snapshot()
 
@@ -179,12 +180,12 @@ class Camera:
         return writer.snapshot() if writer else None
 
     @contextmanager
-    def exclusively(self) -> Iterator[None]:
-        """Keep other runs off the instruments."""
+    def exclusively(self) -> Iterator[int]:
+        """Keep others off the instruments. Gives a number that grows by one with each turn."""
         if not self._acquiring.acquire(blocking=False):
             raise InputError("This camera is in the middle of a run. Stop that one first.")
         try:
-            yield
+            yield next(self._turns)
         finally:
             self._acquiring.release()
 

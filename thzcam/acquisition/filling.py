@@ -57,5 +57,6 @@ def _interrupted(error: Exception, writer: RunWriter) -> AcquisitionError:
     cause = str(error) if isinstance(error, DeviceError) else f"An instrument failed: {error!r}"
     return AcquisitionError(
         f"{cause.rstrip('.')}. That was on mask {writer.taken + 1} of {len(writer.masks)}; "
-        f'{writer.taken} readings are saved. To go on, run: thzcam resume "{writer.path}"'
+        f"{writer.taken} readings are saved.",
+        f'To go on, run: thzcam resume "{writer.path}"',
     )

@@ -6,11 +6,13 @@ from contextlib import closing, contextmanager
 
 from thzcam.acquisition.bench import Bench, Travel
 from thzcam.acquisition.devices import Stage
-from thzcam.errors import InputError
+from thzcam.control import Control, Stop
+from thzcam.errors import InputError, StageElsewhereError
 from thzcam.optics.model import Optics
 from thzcam.optics.travel import SAME_PLACE_MM
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
+from thzcam.validation import Finite, checked
 
 
 class Positioner:
@@ -28,7 +30,8 @@ class Positioner:
             return self.optics
         return self.travel.axis(self.optics).optics_at(position_mm)
 
-    def position_for(self, standoff_mm: float) -> float:
+    @checked()
+    def position_for(self, standoff_mm: Finite) -> float:
         """The position that gives a stand-off, refused if it is beyond the limits."""
         position_mm = self._movable()[1].axis(self.optics).position_mm(standoff_mm)
         self.check(position_mm)
@@ -41,11 +44,15 @@ class Positioner:
             return False
         return True
 
-    def move_to(self, position_mm: float) -> None:
+    @checked()
+    def move_to(self, position_mm: Finite, stop: Stop = None) -> None:
+        """Return on arrival. A stop halts the move, or forestalls it, and raises `StoppedError`."""
         self.check(position_mm)
-        self._free_stage().move_to(position_mm)
+        with (stage := self._free_stage()).halted_by(Control(stop)):
+            stage.move_to(position_mm)
 
-    def home(self) -> None:
+    @checked()
+    def home(self, stop: Stop = None) -> None:
         stage, (lowest, highest) = self._free_stage(), self._movable()[1].limits_mm
         if not lowest <= stage.home_mm <= highest:
             raise InputError(
@@ -53,7 +60,8 @@ class Positioner:
                 f"{lowest:g} to {highest:g} mm. Nothing was moved. Clear the way, and widen "
                 "limits_mm while you home it."
             )
-        stage.home()
+        with stage.halted_by(Control(stop)):
+            stage.home()
 
     @contextmanager
     def standing_still(self) -> Iterator[None]:
@@ -64,7 +72,7 @@ class Positioner:
         finally:
             self._measuring = False
 
-    def return_to(self, run: Run, may_move: bool) -> float | None:
+    def return_to(self, run: Run, may_move: bool, stop: Stop) -> float | None:
         """See that the stage is where `run` was started, and return its position."""
         now_mm, then_mm = self.position_mm(), run.position_mm
         if (
@@ -74,11 +82,11 @@ class Positioner:
         ):
             return now_mm
         if not may_move:
-            raise InputError(
-                f"The stage is at {now_mm:.3f} mm, but {run.path} was started at {then_mm:.3f} mm. "
-                "Move it back, or resume with --move-stage (move_stage=True)."
+            raise StageElsewhereError(
+                f"The stage is at {now_mm:.3f} mm, but {run.path} was started at {then_mm:.3f} mm.",
+                "Move it back, or resume with --move-stage (move_stage=True).",
             )
-        self.move_to(then_mm)
+        self.move_to(then_mm, stop)
         return self.position_mm()
 
     def check(self, position_mm: float) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from thzcam.acquisition.bench import Bench
-from thzcam.errors import InputError
+from thzcam.errors import InputError, SettingsChangedError
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, reporting
 from thzcam.storage.run import Run
@@ -46,9 +46,9 @@ def check_resumable(run: Run, optics: Optics, settings: Settings, accept_changes
         )
     changes = _changes(_with_optics(run.info.settings, run.optics), _with_optics(settings, optics))
     if changes and not accept_changes:
-        raise InputError(
-            f"The settings have changed since {run.path} was started: {'; '.join(changes)}. "
-            "Set them back, or resume with --accept-changes (accept_changes=True)."
+        raise SettingsChangedError(
+            f"The settings have changed since {run.path} was started: {'; '.join(changes)}.",
+            "Set them back, or resume with --accept-changes (accept_changes=True).",
         )
 
 

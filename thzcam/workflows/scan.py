@@ -1,6 +1,7 @@
 """One run at each of several stand-offs."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -8,7 +9,7 @@ from uuid import uuid4
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.masks.planning import choose_source
 from thzcam.control import Control
-from thzcam.errors import InputError
+from thzcam.errors import InputError, StoppedError
 from thzcam.optics.standoffs import cancel_echo
 from thzcam.storage.files import StrPath, check_new
 from thzcam.storage.run import Role, Run
@@ -44,9 +45,10 @@ def scan(
 
     runs: list[Run] = []
     for index, (position_mm, numbered) in enumerate(zip(positions_mm, paths, strict=True)):
-        if stop.stopped:
+        try:
+            positioner.move_to(position_mm, stop)
+        except StoppedError:
             return runs
-        positioner.move_to(position_mm)
         runs.append(run := camera.acquire(numbered, series_index=index, **options))
         if not run.complete:
             return runs
@@ -56,5 +58,6 @@ def scan(
         else:
             options["seed"] = options.get("seed", 0) + 1
     if start_mm is not None and not stop.stopped and positioner.reaches(start_mm):
-        positioner.move_to(start_mm)
+        with suppress(StoppedError):
+            positioner.move_to(start_mm, stop)
     return runs
