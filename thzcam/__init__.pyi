@@ -15,6 +15,11 @@ from .errors import StorageError as StorageError
 from .imaging.live import LiveImager as LiveImager
 from .imaging.reconstruction import reconstruct as reconstruct
 from .optics.model import Optics as Optics
+from .results.comparing.comparison import Comparison as Comparison
+from .results.comparing.procedure import compare as compare
+from .results.measuring.regions import Box as Box
+from .results.measuring.regions import Circle as Circle
+from .results.measuring.regions import Polygon as Polygon
 from .results.result import Result as Result
 from .results.result_file import load_result as load_result
 from .retrieval.solving import solve as solve

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from thzcam.results.result import Result
-from thzcam.workflows.describing import Facts, summary_of
+from thzcam.workflows.describing import Facts
 
 
 def print_facts(facts: Facts) -> None:
@@ -17,7 +17,7 @@ def print_facts(facts: Facts) -> None:
 def print_result(result: Result, written: Iterable[Path]) -> None:
     print_facts(
         [
-            ("Image", summary_of(result)),
+            ("Image", result.summary()),
             *(("Corrected", correction) for correction in result.corrections),
             *(("Warning", warning) for warning in result.warnings),
             ("Wrote", names_of(written)),

@@ -2,15 +2,19 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.errors import InputError
 from thzcam.notes import Note
 from thzcam.optics.model import Optics
+from thzcam.results.error_model import ErrorModel, draw_errors
+from thzcam.results.grid import Grid
 
 Image = NDArray[np.float64]
+MapName = Literal["image", "phase", "thickness_mm"]
 
 MAP_UNITS = {
     "image": "",
@@ -20,20 +24,21 @@ MAP_UNITS = {
     "thickness_mm": "mm",
     "thickness_uncertainty_mm": "mm",
 }
+UNCERTAINTY_OF = {
+    "image": "uncertainty",
+    "phase": "phase_uncertainty",
+    "thickness_mm": "thickness_uncertainty_mm",
+}
 NOTE_KINDS = {"corrections": "correction_kinds", "warnings": "warning_kinds"}
-_FACTS = (
-    "sample",
-    "method",
-    "relative",
-    "readings_used",
-    "run_uuids",
-    "corrections",
-    "warnings",
-    "settings",
-)
+_FACTS = ("sample", "method", "relative", "readings_used", "run_uuids", *NOTE_KINDS, "settings")
+_NEEDS = {
+    "phase": 'Reconstruct with scene="complex", from runs at two stand-offs',
+    "thickness": "Reconstruct a complex scene with a refractive_index",
+    "uncertainty": "Only the default method gives one",
+}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ResultData:
     """All maps are (rows, cols), with row 0 on top. Each uncertainty is a standard deviation."""
 
@@ -52,6 +57,7 @@ class ResultData:
     sample: str = ""
     run_uuids: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)  # The other arguments that made it.
+    error_models: dict[str, ErrorModel] = field(default_factory=dict)  # Of "image" and "phase".
 
     def __post_init__(self) -> None:
         for name in NOTE_KINDS:
@@ -59,12 +65,52 @@ class ResultData:
 
     @property
     def rms_uncertainty(self) -> float | None:
-        return None if self.uncertainty is None else float(np.sqrt(np.mean(self.uncertainty**2)))
+        return self.rms_uncertainty_of("image")
+
+    def rms_uncertainty_of(self, name: MapName) -> float | None:
+        """In the map's own unit."""
+        sd = self.maps.get(UNCERTAINTY_OF[name])
+        return None if sd is None else float(np.sqrt(np.mean(sd**2)))
+
+    @property
+    def grid(self) -> Grid:
+        return Grid((len(self.image), self.image.shape[1]), self.optics.pixel_mm)
 
     @property
     def maps(self) -> dict[str, Image]:
         """The maps that this result has, by name, with the image first."""
         return {name: values for name in MAP_UNITS if (values := getattr(self, name)) is not None}
+
+    @property
+    def leading_map(self) -> MapName:
+        """The map that says most: for a plastic, which is nearly clear, its thickness or phase."""
+        if self.thickness_mm is not None:
+            return "thickness_mm"
+        return "image" if self.phase is None else "phase"
+
+    def required_map(self, name: str) -> Image:
+        """The map of a name, or an error that says how to get it."""
+        if name not in self.maps:
+            need = _NEEDS[name.partition("_")[0]]
+            raise InputError(f"This result has no {name}. {need}.")
+        return self.maps[name]
+
+    def error_draws(self, name: MapName = "image") -> NDArray[np.float32]:
+        """Errors that a map may well have, (draws, rows, cols); none if it has no uncertainty.
+
+        Whatever is computed from the map has the spread that it shows with each of these added.
+        """
+        values, sd = self.required_map(name), self.maps.get(UNCERTAINTY_OF[name])
+        if sd is None:
+            return np.zeros((0, *values.shape), np.float32)
+        if name == "thickness_mm" and self.phase_uncertainty is not None:
+            mm_per_rad = sd.sum() / (self.phase_uncertainty.sum() or 1)
+            return self.error_draws("phase") * np.float32(mm_per_rad)
+        drawn = vars(self).setdefault("_drawn", {})
+        if name not in drawn:
+            drawn[name] = draw_errors(values, sd, self.error_models.get(name), name == "phase")
+            drawn[name].flags.writeable = False
+        return np.asarray(drawn[name])
 
     def facts(self) -> dict[str, Any]:
         """All that it holds beside its maps, as strings, numbers, lists and tables."""
@@ -72,6 +118,19 @@ class ResultData:
         for name, kinds in NOTE_KINDS.items():
             facts[kinds] = [getattr(note, "kind", "unknown") for note in facts[name]]
         return dict(json.loads(json.dumps(facts, default=_plain)))
+
+    def summary(self) -> str:
+        rows, cols = self.image.shape
+        parts = [f"{rows} x {cols} pixels from {self.readings_used} readings by {self.method}"]
+        if (rms := self.rms_uncertainty_of(name := self.leading_map)) is not None:
+            what = "" if name == "image" else f"{name.removesuffix('_mm')} "
+            parts.append(f"{what}uncertainty {f'{rms:.2g} {MAP_UNITS[name]}'.strip()} (rms)")
+        if self.relative:
+            parts.append("relative, since the gain is unknown")
+        return ", ".join(parts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_drawn"}
 
 
 def _plain(value: object) -> Any:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from thzcam.optics.model import Optics
-from thzcam.results.result import Result
 from thzcam.results.result_file import load_result
 from thzcam.storage.calibration import load_calibration
 from thzcam.storage.files import StrPath
@@ -84,7 +83,7 @@ def _result(path: StrPath) -> Facts:
     result = load_result(path)
     return [
         ("Sample", result.sample),
-        ("Image", summary_of(result)),
+        ("Image", result.summary()),
         ("Maps", ", ".join(result.maps)),
         ("Settings", _table(result.settings)),
         *_optics(result.optics),
@@ -92,16 +91,6 @@ def _result(path: StrPath) -> Facts:
         *(("Warning", warning) for warning in result.warnings),
         ("Runs", ", ".join(result.run_uuids)),
     ]
-
-
-def summary_of(result: Result) -> str:
-    rows, cols = result.image.shape
-    parts = [f"{rows} x {cols} pixels from {result.readings_used} readings by {result.method}"]
-    if result.rms_uncertainty is not None:
-        parts.append(f"uncertainty {result.rms_uncertainty:.2g} (rms)")
-    if result.relative:
-        parts.append("relative, since the gain is unknown")
-    return ", ".join(parts)
 
 
 def _optics(optics: Optics) -> Facts:

@@ -1,65 +1,128 @@
-"""Draws a result. It keeps no global state, so any thread may call it."""
+"""Draws a result, or a curve from one."""
 
-import math
-import textwrap
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
-from matplotlib.transforms import Affine2D, Bbox, offset_copy
+from matplotlib.image import AxesImage
+from numpy.typing import NDArray
 
+from thzcam.errors import require_choice
 from thzcam.results.data import ResultData
+from thzcam.results.export.page import (
+    POINTS,
+    TITLE_POINTS,
+    WARNING_COLOUR,
+    Page,
+    show_map,
+    trace,
+    wrapped,
+)
 from thzcam.results.export.panels import Panel, panels_of
+from thzcam.results.export.style import PLAIN, FigureStyle
+from thzcam.results.grid import Grid
 
-# The page is laid out in inches from its top left corner, and grows to fit what is on it.
-_MARGIN, _LEFT_OF_MAP, _RIGHT_OF_MAP, _ABOVE_MAP, _BELOW_MAP = 0.2, 0.62, 0.85, 0.38, 0.58
-_BAR_GAP, _BAR_WIDTH, _TITLE_WIDTH = 0.1, 0.13, 1.6
-_MAP_SIDE, _LONGEST_SIDE, _SHORTEST_SIDE, _NARROWEST_PAGE = 2.9, 5.0, 0.7, 5.0
-_POINTS, _TITLE_POINTS = 9, 13
-_WARNING_COLOUR, _NOTE_COLOUR = "#b3261e", "#555555"
+_CURVE_WIDTH_MM = 160
 
 
-def draw(result: ResultData) -> Figure:
+def draw(result: ResultData, style: FigureStyle = PLAIN) -> Figure:
     """The maps with axes in mm, and below them the warnings and corrections."""
-    rows = _rows(result)
-    map_width, map_height = _map_size(result.image.shape)
-    cell_width = _LEFT_OF_MAP + max(map_width, _TITLE_WIDTH) + _RIGHT_OF_MAP
-    page = _Page(max(len(rows[0]) * cell_width + _MARGIN, _NARROWEST_PAGE))
-    if result.sample.strip():
-        page.write(result.sample[:300], "black", _TITLE_POINTS)
-    page.write(_caption(result), _NOTE_COLOUR)
-    for row in rows:
-        page.depth += _ABOVE_MAP
-        for column, panel in enumerate(row):
-            left = _MARGIN / 2 + column * cell_width + _LEFT_OF_MAP
-            page.plot(panel, left, map_width, map_height, result.optics.pixel_mm)
-        page.depth += map_height + _BELOW_MAP
-    for warning in result.warnings:
-        page.write(f"Warning: {warning}", _WARNING_COLOUR)
-    for correction in result.corrections:
-        page.write(f"Corrected: {correction}", _NOTE_COLOUR)
+    rows = _rows(result, style)
+    page = Page(result.grid, len(rows[0]), style.width_mm, style.dpi)
+    if style.notes:
+        if result.sample.strip():
+            page.write(result.sample[:300], "black", TITLE_POINTS)
+        page.write(_caption(result))
+    shown = {
+        name: axes
+        for row in rows
+        for name, axes in zip(row, page.add_maps(list(row.values())), strict=True)
+    }
+    for number, mark in enumerate(style.measurements, 1):
+        if mark.of in shown:
+            trace(shown[mark.of], mark.outlines_mm, str(number))
+        page.write(f"{number}. {mark.of.removesuffix('_mm').capitalize()}: {mark}", "black")
+    if style.warnings:
+        doubts = (warning for mark in style.measurements for warning in mark.warnings)
+        page.warn(list(dict.fromkeys([*result.warnings, *doubts])))
+    for correction in result.corrections if style.notes else []:
+        page.write(f"Corrected: {correction}")
     return page.finished()
 
 
-def _rows(result: ResultData) -> list[list[Panel]]:
+def draw_into(axes: Axes, result: ResultData, style: FigureStyle) -> AxesImage:
+    """The style's first panel, with any warnings below the axes' label."""
+    panel = next(iter(_chosen(result, style).values()))
+    image = show_map(axes, panel, result.grid)
+    axes.set_title(panel.title)
+    if style.warnings and result.warnings:
+        text = " ".join(f"Warning: {warning}" for warning in result.warnings)
+        width_in = axes.get_window_extent().width / axes.figure.dpi
+        lines, font = wrapped(text, POINTS - 2, width_in)
+        axes.annotate(
+            "\n".join(lines),
+            (0.5, 0),
+            (0, -4),
+            xycoords=axes.xaxis.label,
+            textcoords="offset points",
+            ha="center",
+            va="top",
+            color=WARNING_COLOUR,
+            fontproperties=font,
+            parse_math=False,
+            usetex=False,
+        )
+    return image
+
+
+def draw_curve(
+    along_mm: NDArray[np.float64],
+    values: NDArray[np.float64],
+    errors: NDArray[np.float64],
+    title: str,
+    warnings: Sequence[str],
+) -> Figure:
+    page = Page(Grid((1, 1), 1.0), 1, _CURVE_WIDTH_MM, PLAIN.dpi)
+    axes = page.add_plot(title + ", ± 1σ" * bool(np.isfinite(errors).any()))
+    axes.fill_between(along_mm, values - errors, values + errors, alpha=0.25, linewidth=0)
+    axes.plot(along_mm, values, ".-", markersize=4)
+    axes.set(xlabel="Along the line (mm)", xlim=(0, along_mm[-1]))
+    axes.grid(alpha=0.3)
+    page.warn(warnings)
+    return page.finished()
+
+
+def _chosen(result: ResultData, style: FigureStyle) -> dict[str, Panel]:
+    panels, names = panels_of(result), style.names or list(result.maps)
+    for name in names:
+        result.required_map(name)
+    colours, limits = (style.by_map(choice, names[0]) for choice in (style.colours, style.limits))
+    for colour_map in colours.values():
+        require_choice("colour map", colour_map, colormaps)
+    return {
+        name: panels[name]._replace(
+            colours=colours.get(name, panels[name].colours),
+            limits=limits.get(name, panels[name].limits),
+        )
+        for name in names
+    }
+
+
+def _rows(result: ResultData, style: FigureStyle) -> list[dict[str, Panel]]:
     """An image has its uncertainty beside it. Several maps have theirs below them."""
-    panels = panels_of(result)
-    values = [panel for name, panel in panels.items() if "uncertainty" not in name]
-    doubts = [panel for name, panel in panels.items() if "uncertainty" in name]
+    panels = _chosen(result, style)
+    values = [name for name in panels if "uncertainty" not in name]
     height, width = result.image.shape
-    if len(values) == 1 and width <= 2 * height:
-        return [values + doubts]
-    return [row for row in (values, doubts) if row]
-
-
-def _map_size(shape: tuple[int, ...]) -> tuple[float, float]:
-    """True to scale, but for a strip too thin to see."""
-    height, width = shape
-    scale = min(_MAP_SIDE / math.sqrt(height * width), _LONGEST_SIDE / max(shape))
-    return max(width * scale, _SHORTEST_SIDE), max(height * scale, _SHORTEST_SIDE)
+    if style.names or (len(values) == 1 and width <= 2 * height):
+        values = list(panels)
+    most = 3 if style.width_mm is None else Page.columns_in(style.width_mm)
+    return [
+        {name: panels[name] for name in names[at : at + most]}
+        for names in (values, [name for name in panels if name not in values])
+        for at in range(0, len(names), most)
+    ]
 
 
 def _caption(result: ResultData) -> str:
@@ -72,68 +135,3 @@ def _caption(result: ResultData) -> str:
         "gain unknown: the brightest plateau is set to 1" if result.relative else "",
     ]
     return " · ".join(filter(None, facts))
-
-
-class _Page:
-    """A figure that is filled from the top down."""
-
-    def __init__(self, width: float) -> None:
-        self.width, self.depth = width, _MARGIN
-        self._figure = Figure(dpi=150, facecolor="white")
-        self._figure.set_layout_engine("none")
-        self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
-
-    def write(self, text: str, colour: str, points: int = _POINTS) -> None:
-        """Wrap and add a paragraph, as plain text whatever signs it holds."""
-        printable = "".join(sign if sign.isprintable() else " " for sign in text)
-        room_points = (self.width - 2 * _MARGIN) * 72
-        font = FontProperties(size=points)
-        length_points = text_to_path.get_text_width_height_descent(printable, font, False)[0]
-        signs_a_line = int(0.93 * room_points * len(text) / max(length_points, 1))
-        for line in textwrap.wrap(printable, signs_a_line):
-            self.depth += 1.35 * points / 72
-            self._figure.text(
-                0,
-                1,
-                line,
-                transform=offset_copy(self._figure.transFigure, self._figure, _MARGIN, -self.depth),
-                color=colour,
-                size=points,
-                parse_math=False,
-                usetex=False,
-            )
-        self.depth += 0.05
-
-    def plot(self, panel: Panel, left: float, width: float, height: float, pixel_mm: float) -> None:
-        axes = self._axes(left, width, height)
-        half_height_mm, half_width_mm = np.array(panel.values.shape) * pixel_mm / 2
-        image = axes.imshow(
-            panel.values,
-            cmap=colormaps[panel.colours].with_extremes(bad="#8fa58f"),
-            vmin=panel.limits[0],
-            vmax=panel.limits[1],
-            origin="upper",
-            extent=(-half_width_mm, half_width_mm, half_height_mm, -half_height_mm),
-            aspect="auto",
-            interpolation="none",
-        )
-        axes.grid(False)
-        axes.set_title(panel.title, size=_POINTS + 1, loc="left", y=1)
-        axes.set_xlabel("x (mm)", size=_POINTS)
-        axes.set_ylabel("y (mm)", size=_POINTS)
-        bar = self._axes(left + width + _BAR_GAP, _BAR_WIDTH, height)
-        self._figure.colorbar(image, cax=bar, format="%.3g")
-
-    def finished(self) -> Figure:
-        height = self.depth + _MARGIN / 2
-        self._figure.set_size_inches(self.width, height)
-        for axes, (left, bottom, *size) in self._boxes.items():
-            box = Bbox.from_bounds(left, height - bottom, *size)
-            axes.set_position(box.transformed(Affine2D().scale(1 / self.width, 1 / height)))
-        return self._figure
-
-    def _axes(self, left: float, width: float, height: float) -> Axes:
-        axes = self._figure.add_axes((0, 0, 1, 1))
-        axes.tick_params(labelsize=_POINTS - 1)
-        self._boxes[axes] = (left, self.depth + height, width, height)
-        return axes

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thzcam.results.data import Image, ResultData
 
@@ -40,3 +41,14 @@ def _colouring(name: str, values: Image) -> tuple[str, tuple[float, float]]:
         "phase": ("RdBu_r", (-reach, reach)),  # Unwrapped, so not cyclic; the background is 0.
         "thickness_mm": ("viridis", (lowest, highest or reach)),
     }.get(name, ("magma", (0.0, reach)))
+
+
+def thumbnail(result: ResultData, side_px: int = 64) -> NDArray[np.uint8]:
+    """The leading map in its colours, (height, width, 3), with `side_px` along its longer side."""
+    from matplotlib import colormaps
+    from PIL.Image import Resampling, fromarray
+
+    _, values, colours, (low, high) = panels_of(result)[result.leading_map]
+    picture = fromarray(colormaps[colours]((values - low) / (high - low), bytes=True)[..., :3])
+    width, height = (max(1, round(side * side_px / max(picture.size))) for side in picture.size)
+    return np.asarray(picture.resize((width, height), Resampling.BOX))

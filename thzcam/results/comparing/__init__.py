@@ -1,0 +1,1 @@
+"""Whether two results show the same part."""

@@ -1,0 +1,1 @@
+"""Numbers from a result's maps, each with its standard error."""
