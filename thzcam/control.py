@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Protocol, runtime_checkable
 
-from thzcam.errors import StoppedError
+from thzcam.errors import InputError, StoppedError
 
 
 @runtime_checkable
@@ -32,6 +32,10 @@ class Control:
         self._outer = stop if isinstance(stop, Control) else None
         self._asked = stop.is_set if isinstance(stop, _Event) else stop
         self._on_progress = on_progress
+        if not all(hook is None or callable(hook) for hook in (self._asked, on_progress)):
+            raise InputError(
+                "stop takes a Control, an Event or a function, on_progress a function."
+            )
         self._stopped = self._paused = self._good_enough = False
         self.progress = (0, 0)  # Done, and the total.
 

@@ -7,18 +7,20 @@ noise, a number for Gaussian noise of that variance, or the name of a noise. It 
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
 from thzcam.errors import require_choice
-from thzcam.retrieval.published.options import require_number
 from thzcam.retrieval.published.problem import checked_vector
 from thzcam.retrieval.spectral.preprocessing import NOISE_MODELS, PREPROCESSINGS, Values, preprocess
 from thzcam.retrieval.spectral.theory import Theory
+from thzcam.validation import NotNegative, valid
 
 __all__ = ["preprocessing", "sampling_threshold", "similarity"]
-_MAX_VARIANCE = 1e6
+_Variance = Annotated[NotNegative, Field(le=1e6)]  # As far as the theory's table reaches.
 
 
 def sampling_threshold(
@@ -36,7 +38,7 @@ def similarity(
     postulated: float | str | None = None,
 ) -> float:
     """The cos² of the angle between estimate and signal, from `ratio` readings per unknown."""
-    require_number("ratio", ratio)
+    ratio = valid("ratio", ratio, NotNegative)
     theory = _theory(noise, variance, postulated)
     return theory.similarity(ratio) if theory else 0.0
 
@@ -64,5 +66,4 @@ def _model(
     require_choice(what, name, (*known, "none"))
     if name != "gaussian":
         return "noiseless" if name == "none" else name, None
-    require_number(f"The variance of the {what}", variance, at_most=_MAX_VARIANCE)
-    return name, variance
+    return name, valid(f"The variance of the {what}", variance, _Variance)

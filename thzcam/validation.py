@@ -17,6 +17,7 @@ from typing import (
 )
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 from thzcam.errors import InputError, require_choice
@@ -51,6 +52,17 @@ def valid(name: str, value: object, annotation: Any) -> Any:
     except ValidationError as error:
         reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
         raise InputError(f"{name} cannot be {_brief(value)}. {reason}.") from None
+
+
+def numbers(name: str, values: object) -> NDArray[Any]:
+    """`values` as an array, if they are real or complex numbers."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} must be an array whose rows have one length.") from None
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"{name} must be an array of numbers, not of {array.dtype}.")
+    return array
 
 
 def checked(

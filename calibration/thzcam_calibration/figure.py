@@ -1,7 +1,6 @@
 """The one-page figure of a calibration. It keeps no global state, so any thread may draw it."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,15 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import LogFormatter
 
-if TYPE_CHECKING:
-    from thzcam_calibration.fit import Fit
+from thzcam_calibration.evidence import Evidence
 
 _A4_LANDSCAPE_IN = (11.69, 8.27)
 _PRINTABLE = (0.025, 0.02, 0.95, 0.92)
 _DATA, _MODEL, _ALARM = "#1f5fa8", "#222222", "#b3261e"
 
 
-def draw(fit: "Fit") -> Figure:
+def draw(fit: Evidence) -> Figure:
     figure = Figure(_A4_LANDSCAPE_IN, dpi=110, layout=ConstrainedLayoutEngine(rect=_PRINTABLE))
     axes = figure.subplot_mosaic(
         [
@@ -38,7 +36,7 @@ def draw(fit: "Fit") -> Figure:
     return figure
 
 
-def _scan(axes: Axes, fit: "Fit") -> None:
+def _scan(axes: Axes, fit: Evidence) -> None:
     axes.semilogy(*fit.standoff_scan, ".-", color=_DATA, markersize=4)
     if fit.determined:
         axes.axvline(fit.optics.standoff_mm, color=_MODEL, linewidth=0.8)
@@ -48,7 +46,7 @@ def _scan(axes: Axes, fit: "Fit") -> None:
     axes.set(title="Cost against stand-off", xlabel="Stand-off (mm)", ylabel="Residual / noise")
 
 
-def _agreement(axes: Axes, fit: "Fit") -> None:
+def _agreement(axes: Axes, fit: Evidence) -> None:
     # The references lie far from the rest, and would squeeze them into a dot.
     fitted, measured = fit.fitted[fit.kept], fit.measured[fit.kept]
     low, high = np.quantile(measured, [0.03, 0.97])
@@ -62,7 +60,7 @@ def _agreement(axes: Axes, fit: "Fit") -> None:
     axes.set_ylabel(f"Measured{unit}", parse_math=False)
 
 
-def _residuals(axes: Axes, fit: "Fit") -> None:
+def _residuals(axes: Axes, fit: Evidence) -> None:
     residuals, number = (fit.measured - fit.fitted) / fit.noise, 1 + np.arange(len(fit.kept))
     reach = max(4.0, 1.1 * abs(residuals[fit.kept]).max())
     axes.axhspan(-1, 1, color="0.9")
@@ -74,13 +72,13 @@ def _residuals(axes: Axes, fit: "Fit") -> None:
     axes.set_title("Residuals" + (" (×: left out)" if spikes.any() else ""))
 
 
-def _target(axes: Axes, fit: "Fit") -> None:
+def _target(axes: Axes, fit: Evidence) -> None:
     down, across = np.multiply(fit.target.shape, fit.optics.pixel_mm / 2)
     axes.imshow(fit.target, "gray", vmin=0, vmax=1, extent=(-across, across, down, -down))
     axes.set(title="Target as fitted", xlabel="mm")
 
 
-def _table(axes: Axes, fit: "Fit") -> None:
+def _table(axes: Axes, fit: Evidence) -> None:
     axes.set_axis_off()
     rows = fit.table()
     table = axes.table(
@@ -93,7 +91,7 @@ def _table(axes: Axes, fit: "Fit") -> None:
         cell.PAD = 0.03
 
 
-def _notes(axes: Axes, fit: "Fit") -> None:
+def _notes(axes: Axes, fit: Evidence) -> None:
     axes.set_axis_off()
     lines = [textwrap.fill(f"Warning: {warning}", 108) for warning in fit.warnings]
     colour = _ALARM if lines else _MODEL

@@ -1,19 +1,23 @@
 """`calibrate`: from runs of a known target to a `Fit`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import numpy as np
 
+from thzcam.control import Control, OnProgress, Stop, checkpoint
+from thzcam.notes import Note
+from thzcam.optics.description import Distance
+from thzcam.readings.sources import Runs, as_runs
 from thzcam.storage.run import Run
+from thzcam.validation import valid
 from thzcam_calibration.fit import Fit
+from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.model import Model
 from thzcam_calibration.parameters import Parameters, Space
 from thzcam_calibration.polishing import Solution
-from thzcam_calibration.readings import Readings
 from thzcam_calibration.solving import STAGES, refine, scan, solve
 from thzcam_calibration.targets import Target, TargetSource
 from thzcam_calibration.uncertainty import Uncertainty, assess
@@ -21,11 +25,12 @@ from thzcam_calibration.verdict import doubts, why_undetermined
 
 
 def calibrate(
-    run: Run | Sequence[Run],
+    run: Runs,
     target: TargetSource = None,
     *,
     guess_mm: float | None = None,
-    on_progress: Callable[[int, int], object] | None = None,
+    on_progress: OnProgress = None,
+    stop: Stop = None,
 ) -> Fit:
     """Fit the bench to one run of `target`, or jointly to runs at several stand-offs.
 
@@ -33,52 +38,52 @@ def calibrate(
     finer one, a picture file, or None for the standard target. The first run's stand-off, or
     `guess_mm` in its place, is a rough guess. The distances between the runs are taken as exact.
     """
-    readings = Readings(list(run) if isinstance(run, Sequence) else [run], guess_mm)
-    model, space = Model(readings, Target.load(target, readings.optics)), Space(readings.optics)
-    stages = count(1)
+    measurement = Measurement(as_runs(run), valid("guess_mm", guess_mm, Distance | None))
+    model = Model(measurement, Target.load(target, measurement.optics))
+    with Control(stop, on_progress).in_force():
+        return _calibrate(model, Space(measurement.optics))
 
-    def advance() -> None:
-        if on_progress:
-            on_progress(next(stages), STAGES)
 
-    minima = solve(model, space, advance)
+def _calibrate(model: Model, space: Space) -> Fit:
+    measurement, minima = model.measurement, solve(model, space)
     solution = refine(minima[0], space)
-    advance()
+    checkpoint((STAGES - 1, STAGES))
     uncertainty = assess(solution, minima, space)
     fit = _fit(solution, space, uncertainty)
     if reason := why_undetermined(solution, space, uncertainty):
         fit = replace(
             fit,
-            optics=readings.optics,
+            optics=measurement.optics,
             circumstances={},
             errors={name: np.full(np.shape(e), np.inf).tolist() for name, e in fit.errors.items()},
-            warnings=[f"The stand-off is not determined: {reason}"],
-            standoffs_mm=[space.entered.standoff_mm + mm for mm in readings.travels_mm],
+            warnings=[Note(f"The stand-off is not determined: {reason}", "undetermined")],
+            standoffs_mm=[space.entered.standoff_mm + mm for mm in measurement.travels_mm],
         )
-    advance()
+    checkpoint((STAGES, STAGES))
     return fit
 
 
 def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
-    readings, best = solution.model.readings, solution.parameters
-    first, unit = readings.runs[0], readings.unit
+    measurement, best = solution.model.measurement, solution.parameters
+    first, unit = measurement.runs[0], measurement.unit
     offset, gain = solution.coefficients[:2] * unit / (1, solution.scale)
     optics = replace(
-        best.applied_to(readings.optics),
+        best.applied_to(measurement.optics),
         gain=float(gain) or None,
         offset=float(offset),
-        signal_phase_deg=readings.phase_deg,
+        signal_phase_deg=measurement.readings.phase_deg,
     )
     places_mm, scatters = scan(solution, space)
     return Fit(
         optics=optics,
         errors=_errors(best, uncertainty.errors)
         | {"gain": uncertainty.gain_error * unit, "offset": uncertainty.offset_error * unit},
-        warnings=doubts(solution, uncertainty),
+        warnings=[*doubts(solution, uncertainty)],
+        entered_standoff_mm=None if first.info.calibration_uuid else first.optics.standoff_mm,
         stage_mm=first.position_mm,
-        stage_direction=_stage_direction(readings.runs),
+        stage_direction=_stage_direction(measurement.runs),
         residual_over_noise=uncertainty.scatter / uncertainty.noise,
-        run_uuids=[run.info.uuid for run in readings.runs],
+        run_uuids=[run.info.uuid for run in measurement.runs],
         circumstances={
             "target_shift_mm": (best.shift_down_mm, best.shift_across_mm),
             "target_rotation_deg": best.rotation_deg,
@@ -86,12 +91,12 @@ def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
             "lag": best.lag,
         },
         standoff_scan=(places_mm, scatters / uncertainty.noise),
-        measured=np.where(readings.usable, readings.signal * unit, np.nan),
-        fitted=(readings.signal - solution.residuals) * unit,
+        measured=np.where(measurement.readings.usable, measurement.signal * unit, np.nan),
+        fitted=(measurement.signal - solution.residuals) * unit,
         kept=solution.kept,
         noise=uncertainty.noise * unit,
         target=solution.model.target.placed(best.placement),
-        standoffs_mm=[best.standoff_mm + travel_mm for travel_mm in readings.travels_mm],
+        standoffs_mm=[best.standoff_mm + travel_mm for travel_mm in measurement.travels_mm],
         units=first.info.units,
     )
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from thzcam.control import checkpoint
 from thzcam.optics.diffraction import Field
 from thzcam.optics.masks import Masks
-from thzcam.optics.transfer import Transfer, in_parts
+from thzcam.optics.transfer import Transfer, as_chopped, in_parts
+from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.parameters import Array, Parameters
-from thzcam_calibration.readings import Readings
 from thzcam_calibration.targets import Target
 
 
@@ -18,23 +19,24 @@ from thzcam_calibration.targets import Target
 class Model:
     """The bench on a grid `refinement` times finer than the camera's."""
 
-    readings: Readings
+    measurement: Measurement
     target: Target
     refinement: int = 1
 
     def intensities(self, trials: Sequence[Parameters]) -> Array:
         """(readings, trials), before gain, offset, drift and lag."""
-        respond = self._bucket if self.readings.optics.detection == "bucket" else self._coherent
+        respond = self._bucket if self.measurement.optics.detection == "bucket" else self._coherent
         parts = []
-        for run, travel_mm in zip(self.readings.runs, self.readings.travels_mm, strict=True):
+        for run, travel_mm in zip(self.measurement.runs, self.measurement.travels_mm, strict=True):
             passed, unlit = respond(run.masks, trials, travel_mm)
             if run.optics.chopped == "projector":
-                passed = np.outer(run.masks.min(axis=(1, 2)) >= 0, unlit) - passed
+                passed = as_chopped(passed, unlit, run.masks)
             parts.append(passed)
         return np.concatenate(parts)
 
     def transfer(self, trial: Parameters, travel_mm: float = 0.0) -> Transfer:
-        return Transfer(trial.applied_to(self.readings.optics, travel_mm), self.refinement)
+        checkpoint()
+        return Transfer(trial.applied_to(self.measurement.optics, travel_mm), self.refinement)
 
     def sensitivity(self, trial: Parameters, transfer: Transfer, scenes: Field) -> Field:
         """Of the detector to the field behind the wafer. A bucket's is that to small changes."""

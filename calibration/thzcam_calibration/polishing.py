@@ -8,17 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
+from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.model import Model
 from thzcam_calibration.parameters import Array, Parameters, Space
 
 _STEP = 1e-4  # Of finite differences, in prior spreads.
-_SPIKE_SDS = 4.5
 FINEST_SCATTER = 1e-6  # Keeps exact data from dividing by 0.
-
-
-def robust_sd(values: Array) -> float:
-    """The standard deviation of the bulk of `values`, whatever their outliers."""
-    return max(FINEST_SCATTER, 1.4826 * float(np.median(abs(values - np.median(values)))))
 
 
 @dataclass(frozen=True)
@@ -41,18 +36,20 @@ class Solution:
     @cached_property
     def columns(self) -> Array:
         """What the offset, the gain and each term of the drift multiply."""
-        readings, relative = self.model.readings, self.intensities[:, None] / self.scale
-        steady = np.hstack([relative, relative * readings.drift_basis])
-        return np.hstack([np.ones_like(relative), readings.lagged(steady, self.parameters.lag)])
+        measurement, relative = self.model.measurement, self.intensities[:, None] / self.scale
+        steady = np.hstack([relative, relative * measurement.drift_basis])
+        return np.hstack(
+            [np.ones_like(relative), measurement.readings.lagged(steady, self.parameters.lag)]
+        )
 
     @cached_property
     def coefficients(self) -> Array:
-        signal = self.model.readings.signal
+        signal = self.model.measurement.signal
         return np.asarray(np.linalg.lstsq(self.columns[self.kept], signal[self.kept])[0])
 
     @cached_property
     def residuals(self) -> Array:
-        return np.asarray(self.model.readings.signal - self.columns @ self.coefficients)
+        return np.asarray(self.model.measurement.signal - self.columns @ self.coefficients)
 
     @property
     def scatter(self) -> float:
@@ -60,16 +57,18 @@ class Solution:
 
     def as_read(self, changes: Array, lag: float | None = None) -> Array:
         """What changes of the intensities (readings, k) do to the readings."""
-        readings = self.model.readings
-        gain = (self.coefficients[1] + readings.drift_basis @ self.coefficients[2:]) / self.scale
-        return readings.lagged(gain[:, None] * changes, self.parameters.lag if lag is None else lag)
+        measurement = self.model.measurement
+        gain = (self.coefficients[1] + measurement.drift_basis @ self.coefficients[2:]) / self.scale
+        return measurement.readings.lagged(
+            gain[:, None] * changes, self.parameters.lag if lag is None else lag
+        )
 
     def slopes(self, space: Space) -> Array:
         """Of the readings against the vector of `space`, whose last entry is the lag."""
         vector = space.vector(self.parameters)
         *trials, lagging = (space.parameters(v) for v in vector + _STEP * np.eye(len(vector)))
         # A bucket's model propagates every mask, so its slopes come from the camera's own grid.
-        bucket = self.model.readings.optics.detection == "bucket"
+        bucket = self.model.measurement.optics.detection == "bucket"
         model = replace(self.model, refinement=1) if bucket else self.model
         intensities = model.intensities([space.parameters(vector), *trials])
         here = self.intensities[:, None]
@@ -77,15 +76,13 @@ class Solution:
         return np.hstack([self.as_read(intensities[:, 1:] - intensities[:, :1]), by_lag]) / _STEP
 
     def without_spikes(self) -> Self:
-        """Judge every usable reading anew. One that its own repeats confirm is no spike."""
-        readings, deviations = self.model.readings, self.residuals.copy()
-        limit = _SPIKE_SDS * robust_sd(deviations[readings.usable])
-        deviations -= np.median(deviations[readings.usable])
-        for group in readings.repeats:
-            if len(group) > 2:
-                deviations[group] -= np.median(deviations[group])
-                deviations[group] /= max(1, readings.brightness(group))  # For the source's noise.
-        return replace(self, kept=readings.usable & (abs(deviations) < limit))
+        """Judge every usable reading anew."""
+        measurement, misfit = self.model.measurement, self.residuals.copy()
+        readings = measurement.readings
+        for group in readings.references(readings.usable):
+            misfit[group] /= max(1, measurement.brightness(group))  # For the source's noise.
+        sound = readings.surprise(misfit, readings.usable) < SPIKE_SD
+        return replace(self, kept=readings.usable & (sound | (abs(misfit) < FINEST_SCATTER)))
 
 
 def polish(start: Solution, space: Space, steps: int, tolerance: float) -> Solution:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import lsqr
 
 from thzcam.optics.diffraction import Field
+from thzcam.readings.noise import robust_sd
+from thzcam.readings.sequence import SPIKE_SD
+from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.model import Model
 from thzcam_calibration.parameters import Array, Parameters, Space
-from thzcam_calibration.polishing import robust_sd
-from thzcam_calibration.readings import Readings
 
 STANDOFF_STEPS = 31
 _MAX_TILT_DEG, _MIN_RADIUS_MM = 2.5, 120.0
@@ -24,26 +25,26 @@ class Start(NamedTuple):
     parameters: Parameters
 
 
-def plausible(readings: Readings) -> NDArray[np.bool_]:
+def plausible(measurement: Measurement) -> NDArray[np.bool_]:
     """The readings that are no spikes, as far as can be told without a model."""
+    readings = measurement.readings
     kept: NDArray[np.bool_] = readings.usable.copy()
     for part in readings.parts:
-        signal, coding = readings.signal[part], readings.coding[part] & readings.usable[part]
+        signal, coding = measurement.signal[part], readings.coding[part] & readings.usable[part]
         low, high = np.quantile(signal[coding], [0.15, 0.85])
         kept[part] &= coding & (abs(signal - (low + high) / 2) <= 2 * (high - low))
-    for group in readings.repeats:
-        if len(group) > 2:
-            signal = readings.signal[group]
-            kept[group] = abs(signal - np.median(signal)) < 10 * robust_sd(signal)
+    for group in readings.references(readings.usable):
+        deviations = measurement.signal[group] - np.median(measurement.signal[group])
+        kept[group] = (len(group) > 2) & (abs(deviations) <= 2 * SPIKE_SD * robust_sd(deviations))
     return kept
 
 
-def sketch(readings: Readings) -> Array:
+def sketch(measurement: Measurement) -> Array:
     """How much each mask pixel adds to the first run's readings, to first order."""
-    masks, part = readings.runs[0].masks, readings.parts[0]
-    chosen = np.flatnonzero((plausible(readings) & readings.coding)[part])
+    masks, part = measurement.runs[0].masks, measurement.readings.parts[0]
+    chosen = np.flatnonzero((plausible(measurement) & measurement.readings.coding)[part])
     chosen = chosen[: _MAX_MASK_PIXELS // masks[0].size]
-    signal = readings.signal[chosen]
+    signal = measurement.signal[chosen]
     signal = signal - np.polynomial.Polynomial.fit(chosen, signal, 2)(chosen)
     rows = masks[chosen].reshape(len(chosen), -1).astype(np.float32)
     weights = lsqr(rows - rows.mean(axis=0), signal.astype(np.float32), iter_lim=6)[0]
@@ -56,7 +57,7 @@ def standoffs_mm(space: Space) -> Array:
 
 def starts(model: Model, space: Space, sketched: Array, stride: int = 1) -> list[Start]:
     """The peaks of the match with the sketch against the stand-off, best first."""
-    optics, typical = model.readings.optics, _typical(space)
+    optics, typical = model.measurement.optics, _typical(space)
     step_mm = optics.pixel_mm * max(1.5, min(optics.shape) / 20)
     shifts_mm = list(product((0.0, -step_mm, step_mm), repeat=2))
     scenes = np.array([model.target.placed((down, across, 0.0)) for down, across in shifts_mm])
@@ -94,7 +95,7 @@ def _typical(space: Space) -> Parameters:
 
 def _wavefronts(model: Model) -> tuple[Array, Array, Field, Field]:
     """Tilts, curvatures, and their phase factors (curvatures, 1, tilts, side) along each axis."""
-    optics = model.readings.optics
+    optics = model.measurement.optics
     k, half_mm = 2 * np.pi / optics.wavelength_mm, max(optics.shape) * optics.pixel_mm / 2
 
     def steps(step: float, reach: float, most: int) -> Array:

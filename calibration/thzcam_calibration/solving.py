@@ -1,13 +1,14 @@
 """From the readings to the best parameters: search, polish the best starts, refine the grid."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from thzcam.control import checkpoint
+from thzcam.readings.noise import robust_sd
 from thzcam_calibration.model import Model
 from thzcam_calibration.parameters import Array, Parameters, Space
-from thzcam_calibration.polishing import Solution, polish, robust_sd
+from thzcam_calibration.polishing import Solution, polish
 from thzcam_calibration.search import plausible, sketch, standoffs_mm, starts
 
 STAGES = 5
@@ -16,13 +17,13 @@ _FINEST_SIDE = 400  # Of the plane on which the last polish works.
 _CLOSE_ENOUGH = 0.15  # A scatter above this share of the readings' own calls for a wider search.
 
 
-def solve(model: Model, space: Space, advance: Callable[[], None]) -> list[Solution]:
-    """The minima on the camera's grid, best first. Calls `advance` after each of three stages."""
-    sketched = sketch(model.readings)
+def solve(model: Model, space: Space) -> list[Solution]:
+    """The minima on the camera's grid, best first. It takes the first three of the `STAGES`."""
+    sketched = sketch(model.measurement)
     found = starts(model, space, sketched)
-    advance()
+    checkpoint((1, STAGES))
     minima = _minima(model, space, [start.parameters for start in found[:_STARTS]])
-    advance()
+    checkpoint((2, STAGES))
     if unexplained(minima[0]) > _CLOSE_ENOUGH:
         others = [replace(model, target=target) for target in model.target.reoriented()]
         leads = [(starts(other, space, sketched, stride=2)[0], other) for other in others]
@@ -31,7 +32,7 @@ def solve(model: Model, space: Space, advance: Callable[[], None]) -> list[Solut
             turned = _minima(other, space, [lead.parameters])
             if _cost(turned[0]) < 0.8 * _cost(minima[0]):
                 minima = turned
-    advance()
+    checkpoint((3, STAGES))
     return minima
 
 
@@ -64,9 +65,11 @@ def scan(solution: Solution, space: Space) -> tuple[Array, Array]:
 
 def variation(solution: Solution) -> float:
     """How much the readings vary from one coding mask to the next."""
-    readings = solution.model.readings
-    chosen = solution.kept & readings.coding
-    variances = [np.var(readings.signal[part][chosen[part]]) for part in readings.parts]
+    measurement = solution.model.measurement
+    chosen = solution.kept & measurement.readings.coding
+    variances = [
+        np.var(measurement.signal[part][chosen[part]]) for part in measurement.readings.parts
+    ]
     return float(np.sqrt(np.mean(variances)))
 
 
@@ -80,7 +83,7 @@ def _minima(model: Model, space: Space, trials: list[Parameters]) -> list[Soluti
     wavefront = ("tilt_down_deg", "tilt_across_deg", "curvature_per_mm")
     twin = best._replace(**{name: -getattr(best, name) for name in wavefront})
     plain = best._replace(**{name: getattr(entered, name) for name in wavefront})
-    kept = plausible(model.readings)
+    kept = plausible(model.measurement)
     begun = [
         polish(Solution.at(model, trial, kept).without_spikes(), space, steps=5, tolerance=4)
         for trial in dict.fromkeys([*trials, twin, plain])
@@ -97,7 +100,7 @@ def _minima(model: Model, space: Space, trials: list[Parameters]) -> list[Soluti
 
 def _cost(solution: Solution) -> float:
     """A scatter that is fair between solutions that left out different readings."""
-    residuals = solution.residuals[solution.model.readings.usable]
+    residuals = solution.residuals[solution.model.measurement.readings.usable]
     return float(np.sqrt(np.mean(np.minimum(abs(residuals), 3 * robust_sd(residuals)) ** 2)))
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import block_diag
 
+from thzcam.control import checkpoint
 from thzcam_calibration.model import under_masks
 from thzcam_calibration.noise import measured_noise
 from thzcam_calibration.parameters import Array, Parameters, Space
@@ -22,7 +23,7 @@ _MISFIT_MODES = 25  # What is neither noise nor ripple is taken to have this man
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """In the units of `Readings.signal`."""
+    """In the units of `Measurement.signal`."""
 
     errors: Parameters
     gain_error: float
@@ -44,6 +45,7 @@ def assess(solution: Solution, minima: list[Solution], space: Space) -> Uncertai
     residuals = solution.residuals[kept]
     scatter = solution.scatter * np.sqrt(len(design) / freedom)
 
+    checkpoint()
     ripples = _ripples(solution)[kept]
     moves = from_readings @ ripples
     white, ripple = _split(residuals, ripples - design @ moves, freedom)
@@ -84,14 +86,14 @@ def _ambiguity(minima: list[Solution], space: Space) -> Array:
 def _ripples(solution: Solution) -> Array:
     """What smooth ripples on the beam's amplitude and phase do to the readings."""
     model, parameters = solution.model, solution.parameters
-    readings, orders = model.readings, np.arange(_RIPPLE_ORDERS)
+    measurement, orders = model.measurement, np.arange(_RIPPLE_ORDERS)
     down, across = (
         np.cos(np.pi * np.outer(np.arange(side) + 0.5, orders) / side) / np.hypot(2, orders)
-        for side in readings.optics.shape
+        for side in measurement.optics.shape
     )
-    shapes = np.einsum("ri,cj->rcij", down, across).reshape(*readings.optics.shape, -1)
+    shapes = np.einsum("ri,cj->rcij", down, across).reshape(*measurement.optics.shape, -1)
     changes = []
-    for run, travel_mm in zip(readings.runs, readings.travels_mm, strict=True):
+    for run, travel_mm in zip(measurement.runs, measurement.travels_mm, strict=True):
         weights, constant = model.weights(parameters, travel_mm)
         sums = under_masks(run.masks, weights[..., None] * shapes)
         if run.optics.detection == "coherent":

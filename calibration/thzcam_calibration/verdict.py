@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from thzcam.notes import Note
 from thzcam_calibration.parameters import Space
 from thzcam_calibration.polishing import Solution
 from thzcam_calibration.solving import variation
@@ -21,7 +22,7 @@ _MANY_SPIKES = 0.08
 
 def why_undetermined(solution: Solution, space: Space, uncertainty: Uncertainty) -> str | None:
     """The reason and the remedy, or None if the stand-off is determined."""
-    best, optics = solution.parameters, solution.model.readings.optics
+    best, optics = solution.parameters, solution.model.measurement.optics
     count, spread = solution.kept.sum(), variation(solution)
     error_mm = uncertainty.errors.standoff_mm
     misfits = uncertainty.scatter > 1.5 * uncertainty.noise
@@ -64,38 +65,50 @@ def why_undetermined(solution: Solution, space: Space, uncertainty: Uncertainty)
     return f"the readings leave {too_much} Use more masks, or average for longer."
 
 
-def doubts(solution: Solution, uncertainty: Uncertainty) -> list[str]:
+def doubts(solution: Solution, uncertainty: Uncertainty) -> list[Note]:
     """What is amiss with a fit whose stand-off is determined."""
-    found, readings, errors = [], solution.model.readings, uncertainty.errors
+    found, measurement, errors = [], solution.model.measurement, uncertainty.errors
     if orientation := solution.model.target.orientation:
         found.append(
-            f"The masks see the target {orientation}, and will see every sample so. The fit "
-            "allows for it. Put the target in as drawn, or correct the modulator's orientation, "
-            "and calibrate again."
+            Note(
+                f"The masks see the target {orientation}, and will see every sample so. The fit "
+                "allows for it. Put the target in as drawn, or correct the modulator's "
+                "orientation, and calibrate again.",
+                "target-turned",
+            )
         )
     echo = abs(solution.parameters.echo)
     if echo > max(_STRONG_ECHO, 4 * max(errors.echo_real, errors.echo_imag)):
         found.append(
-            f"An echo of amplitude {echo:.2f} runs between the wafer and the sample. It changes "
-            "from sample to sample, so no calibration can carry it. Tilt the wafer a little, or "
-            "image each sample at three stand-offs a sixth of a wavelength apart."
+            Note(
+                f"An echo of amplitude {echo:.2f} runs between the wafer and the sample. It "
+                "changes from sample to sample, so no calibration can carry it. Tilt the wafer a "
+                "little, or image each sample at three stand-offs a sixth of a wavelength apart.",
+                "echo",
+            )
         )
     ratio = uncertainty.scatter / uncertainty.noise
     if ratio > MISFIT_OVER_NOISE and _misfit_share(solution, uncertainty) > _HARMLESS_MISFIT:
         found.append(
-            f"The model does not fit: the residual is {ratio:.1f} times the noise, so the values "
-            f"may be further off than their errors say. {_misfit_remedy(solution)}"
+            Note(
+                f"The model does not fit: the residual is {ratio:.1f} times the noise, so the "
+                f"values may be further off than their errors say. {_misfit_remedy(solution)}",
+                "poor-fit",
+            )
         )
-    if (spikes := 1 - solution.kept.sum() / readings.usable.sum()) > _MANY_SPIKES:
+    if (spikes := 1 - solution.kept.sum() / measurement.readings.usable.sum()) > _MANY_SPIKES:
         found.append(
-            f"{spikes:.0%} of the readings do not fit and were left out. Look for interference, a "
-            "loose cable, or a target that moved."
+            Note(
+                f"{spikes:.0%} of the readings do not fit and were left out. Look for "
+                "interference, a loose cable, or a target that moved.",
+                "spikes",
+            )
         )
     return found
 
 
 def _misfit_remedy(solution: Solution) -> str:
-    stage = ", the stage's direction" if any(solution.model.readings.travels_mm) else ""
+    stage = ", the stage's direction" if any(solution.model.measurement.travels_mm) else ""
     return (
         "Check that the target in the beam is the one named, and that each reading has settled. "
         f"Then check the bench file: the stand-off{stage}, pixel_mm, wavelength_mm, detection, "

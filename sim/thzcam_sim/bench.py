@@ -15,7 +15,7 @@ from thzcam.acquisition.bench import Bench, Travel
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks, bernoulli
 from thzcam.optics.model import Optics
-from thzcam.optics.transfer import Transfer, field_at_detector, in_parts
+from thzcam.optics.transfer import Transfer, as_chopped, field_at_detector, in_parts
 from thzcam.validation import build
 from thzcam_sim.scenes import Map, Points, find_scene
 from thzcam_sim.settings import SimSettings
@@ -161,7 +161,9 @@ class VirtualBench:
         else:
             passed, unlit = _coherent_response(transfer, scene, complex(*self.settings.echo))
         self._gain = optics.gain or 1.0
-        self._intensities = passed if optics.chopped == "source" else lambda m: unlit - passed(m)
+        self._intensities = (
+            passed if optics.chopped == "source" else lambda m: as_chopped(passed(m), unlit, m)
+        )
         typical = float(passed(bernoulli(optics.shape, 16)).mean())
         pixels = math.prod(optics.shape)
         floor = _DARK_SHARE * (pixels / 2 if optics.detection == "bucket" else (pixels / 2) ** 2)

@@ -133,8 +133,8 @@ def test_unusable_runs_are_refused(target_run):
     for runs, message in (
         (target_run[:40], "38 usable readings"),
         ([], "needs a run"),
-        ("run.h5", "thzcam.load"),
-        ([target_run, other], "not of one bench"),
+        (3, "needs a run"),
+        ([target_run, other], "must agree in wavelength_mm"),
         (thzcam.Run(np.eye(300)[:, None], np.ones(300), wide), "limit of 256 x 256"),
     ):
         with pytest.raises(thzcam.InputError, match=message):

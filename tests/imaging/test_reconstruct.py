@@ -116,8 +116,14 @@ def test_the_smallest_runs_give_finite_images(measure, shape, count):
         ({"prior": "missing.safetensors"}, "no prior file"),
         ({"method": "tv", "prior": "general"}, "uses no prior"),
         ({"method": "rk", "scene": "complex"}, "only real scenes"),
-        ({"refractive_index": 1.0}, "above 1"),
+        ({"refractive_index": 1.0}, "greater than 1"),
         ({"seed": -1}, "seed"),
+        ({"method": ["tv"]}, "method"),
+        ({"calibration": 3}, "calibration"),
+        ({"prior": 3}, "prior"),
+        ({"refractive_index": "glass"}, "refractive_index"),
+        ({"on_progress": 3}, "on_progress"),
+        ({"stop": True}, "stop takes"),
         ({"standoff_mm": -2}, "standoff_mm"),
     ],
 )
@@ -134,8 +140,8 @@ def test_asking_for_a_missing_gpu_is_refused(measure, monkeypatch):
 
 def test_what_is_no_run_of_one_scene_is_refused(measure):
     run, _ = measure(count=10)
-    with pytest.raises(thzcam.Error, match=r"thzcam\.load"):
-        thzcam.reconstruct("run.h5")
+    with pytest.raises(thzcam.Error, match="needs a run"):
+        thzcam.reconstruct(run.masks)
     with pytest.raises(thzcam.Error, match="no usable readings"):
         thzcam.reconstruct(thzcam.Run(run.masks, run.intensities * np.nan, run.optics))
     with pytest.raises(thzcam.Error, match="must agree in shape"):
@@ -151,3 +157,31 @@ def test_tv_loads_no_network(measure):
     )
     assert "numba" in loaded.split()
     assert "torch" not in loaded.split()
+
+
+def test_an_image_that_fades_into_tv_says_so(measure):
+    result = thzcam.reconstruct(measure("star", 12)[0])
+    assert "faded-to-tv" in [note.kind for note in result.corrections]
+
+
+@pytest.mark.parametrize("units", ["dBm", "dBV"])
+def test_decibels_give_the_image_of_the_linear_readings(measure, units):
+    run = measure(count=200, gain=None)[0]
+    run = run[run.roles == thzcam.Role.CODING]
+    decibels = (20 if units == "dBV" else 10) * np.log10(run.intensities) - 70
+    logged = thzcam.Run(run.masks, decibels, run.optics, info=replace(run.info, units=units))
+    linear = thzcam.Run(run.masks, run.intensities, run.optics)
+    images = [thzcam.reconstruct(each, "tv").image for each in (logged, linear)]
+    np.testing.assert_allclose(*images, atol=0.01)
+
+
+@pytest.mark.parametrize("detection", ["coherent", "bucket"])
+def test_grey_masks_give_the_scene(measure, ssim, optics, detection):
+    truth, bench = measure(count=1)[1], replace(optics, detection=detection, standoff_mm=0)
+    masks = np.random.default_rng(0).random((400, 28, 28))
+    readings = (masks * truth).sum(axis=(1, 2))
+    if detection == "coherent":
+        readings = bench.predict(masks, truth)
+    result = thzcam.reconstruct(thzcam.Run(masks, readings, bench))
+    assert ssim(result, truth) > 0.97
+    assert result.warnings == []

@@ -87,12 +87,16 @@ def test_moving_the_sample_keeps_the_detector_in_place(optics):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"standoff_mm": -1}, "standoff_mm must be 0 or more"),
-        ({"pixel_mm": float("nan")}, "pixel_mm must be above 0"),
-        ({"wavelength_mm": "0.856"}, "must be a number"),
-        ({"shape": (28, 0)}, "whole number"),
+        ({"standoff_mm": -1}, "standoff_mm cannot be -1"),
+        ({"pixel_mm": float("nan")}, "pixel_mm cannot be nan"),
+        ({"pixel_mm": 1e-300}, "pixel_mm cannot be"),
+        ({"standoff_mm": 1e300}, "standoff_mm cannot be"),
+        ({"detector_mm": 10**400}, "detector_mm cannot be"),
+        ({"offset": True}, "not true or false"),
+        ({"wavelength_mm": "long"}, "valid number"),
+        ({"shape": (28, 0)}, "shape cannot be"),
         ({"shape": (10**6, 10**6)}, "beyond the limit"),
-        ({"gain": 0}, "not 0"),
+        ({"gain": 0}, "other than 0"),
         ({"leak": 20}, "below 1"),
         ({"propagation": "fresnell"}, "Did you mean 'fresnel'"),
     ],
@@ -102,7 +106,7 @@ def test_impossible_optics_are_refused_by_name(optics, change, message):
         replace(optics, **change)
 
 
-@pytest.mark.parametrize("value", [255, 0.5, np.nan])
+@pytest.mark.parametrize("value", [255, 1.5, np.nan])
 def test_masks_of_other_values_are_refused(optics, value):
     with pytest.raises(thzcam.Error, match="only 0"):
         optics.matrix(np.full((1, 28, 28), value))

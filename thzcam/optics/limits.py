@@ -5,6 +5,7 @@ from thzcam.errors import InputError
 MAX_SIDE = 512
 MAX_MASKS = 100_000
 MAX_MASK_PIXELS = 1_500_000_000
+MIN_LENGTH_MM, MAX_LENGTH_MM = 1e-6, 1e9  # A nanometre, and a thousand kilometres.
 
 
 def check_size(shape: tuple[int, ...], mask_count: int = 0) -> None:

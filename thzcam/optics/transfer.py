@@ -6,15 +6,13 @@ A coherent detector's field is linear in both the scene and the mask:
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from thzcam.control import checkpoint
+from thzcam.optics.description import Description
 from thzcam.optics.diffraction import Field, diffusion, propagator
-
-if TYPE_CHECKING:
-    from thzcam.optics.model import Optics
 
 
 class Transfer:
@@ -25,7 +23,7 @@ class Transfer:
     the sample.
     """
 
-    def __init__(self, optics: "Optics", refinement: int = 1) -> None:
+    def __init__(self, optics: Description, refinement: int = 1) -> None:
         self.optics, self.pixel_mm = optics, optics.pixel_mm / refinement
         rows, cols = self.shape = (optics.shape[0] * refinement, optics.shape[1] * refinement)
         top, left = (s // 2 * refinement if optics.holder == "none" else 0 for s in optics.shape)
@@ -138,10 +136,21 @@ class Transfer:
             return np.asarray(
                 self.bucket_weights(masks.clip(min=0)) - self.bucket_weights((-masks).clip(min=0))
             )
-        return np.asarray(abs(self._times_pickup(self.illumination(masks))) ** 2)
+        # To a power detector, a grey is a share of the power.
+        return np.asarray(abs(self._times_pickup(self.illumination(np.sqrt(masks)))) ** 2)
+
+    def rows(self, masks: Field, dtype: DTypeLike) -> Field:
+        """What each scene pixel adds under each mask: to the field, or to a bucket's power."""
+        bucket, done = self.optics.detection == "bucket", 0
+        rows = np.empty(masks.shape, dtype if bucket else np.result_type(dtype, np.complex64))
+        for part in in_parts(masks, dtype):
+            rows[done : (done := done + len(part))] = (
+                self.bucket_weights(part)[self.window] if bucket else self.to_scene_plane(part)
+            )
+        return rows
 
     def intensities(self, masks: Field, scene: Field) -> Field:
-        """The intensity at the detector for each of `masks`, before gain and offset."""
+        """The intensity at the detector for each of `masks`."""
         if self.optics.detection == "bucket":
             plane = self.embed(scene, outside=1.0)
             return np.concatenate(
@@ -149,12 +158,27 @@ class Transfer:
             )
         return np.asarray(abs(field_at_detector(masks, *self.to_mask_plane(scene, 1.0))) ** 2)
 
+    def signal(self, masks: Field, scene: Field) -> Field:
+        """What a lock-in reads under each of `masks`, before gain and offset."""
+        intensities = self.intensities(masks, scene)
+        if self.optics.chopped == "source":
+            return intensities
+        return as_chopped(intensities, self.unlit_intensity(scene), masks)
+
     def unlit_intensity(self, scene: Field) -> float:
         """The intensity at the detector with the projector off, when the whole wafer transmits."""
         collected, plane = self.propagate(self.beam) * self.pickup, self.embed(scene, outside=1.0)
         if self.optics.detection == "bucket":
             return float((abs(collected) ** 2 * plane).sum())
         return float(abs((collected * plane).sum()) ** 2)
+
+
+def as_chopped(intensities: Field, unlit: Field | float, masks: Field) -> Field:
+    """With a chopped projector, a lock-in reads what the mask takes away from the `unlit` wafer.
+
+    `intensities` are (masks, ...). In the difference that a ±1 mask stands for, `unlit` cancels.
+    """
+    return np.asarray(np.multiply.outer(masks.min(axis=(1, 2)) >= 0, unlit) - intensities)
 
 
 def field_at_detector(masks: Field, weights: Field, constant: Field) -> Field:
@@ -168,6 +192,7 @@ def in_parts(masks: Field, dtype: DTypeLike = np.float64) -> Iterator[Field]:
     """The masks as floats, in parts that fit a processor's cache."""
     size = max(1, 2**17 // (masks.shape[1] * masks.shape[2]))
     for start in range(0, max(len(masks), 1), size):
+        checkpoint()
         yield masks[start : start + size].astype(dtype)
 
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from thzcam.optics.masks import Masks
 
-_SAMPLED_LINES = 16
-_SCANNING_SHARE, _SAME_GRAIN = 0.1, 1.3
+_SAMPLED_LINES = 16  # In each direction: enough to count a mask's edges to a few per cent.
+_SCANNING_SHARE = 0.1  # Every coding family but a raster is about half open.
+_SAME_GRAIN = 1.3  # Bernoulli masks of 8 x 8 pixels stay within this of each other by chance.
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,6 @@ def _measure(masks: Masks) -> NDArray[np.float64]:
     """Along some lines of each mask: the open share, the share of edges, and the lowest value."""
     down, across = (max(1, side // _SAMPLED_LINES) for side in masks.shape[1:])
     rows, cols = masks[:, ::down], masks[:, :, ::across].mT
-    edges = np.hstack([np.diff(lines).reshape(len(masks), -1) != 0 for lines in (rows, cols)])
-    edginess = edges.sum(axis=1) / max(1, edges.shape[1])
-    return np.array([np.mean(rows != 0, axis=(1, 2)), edginess, rows.min(axis=(1, 2))])
+    edges = np.hstack([abs(np.diff(lines)).reshape(len(masks), -1) for lines in (rows, cols)])
+    edginess = edges.clip(max=1).sum(axis=1) / max(1, edges.shape[1])
+    return np.array([np.mean(abs(rows), axis=(1, 2)), edginess, rows.min(axis=(1, 2))])

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thzcam.retrieval.charts import RealChart
 from thzcam.retrieval.operators import Array, MatrixOperator
 from thzcam.retrieval.problem import Problem
-from thzcam.retrieval.sampler import Sampler, Schedule
+from thzcam.retrieval.sampler import Annealing, Sampler
+from thzcam.retrieval.scene_maps import RealMaps
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.retrieval.tv import solve_tv
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from thzcam.retrieval.priors.files import Prior
 
 # Unlike the camera's, a general matrix turns its phases as the image forms, which takes longer.
-_TV_STEPS, _SCHEDULE = 150, Schedule(steps=48, last_sigma=0.02)
+_TV_STEPS, _ANNEALING = 150, Annealing(steps=48, last_sigma=0.02)
 
 
 def solve_with_image_prior(
@@ -37,6 +37,6 @@ def solve_with_image_prior(
 
         denoise = LearnedPrior(prior, "cpu", problem.pixels)
         with one_blas_thread():
-            sampler = Sampler(RealChart(scene, absolute=True), denoise, seed, chains=4)
-            scene = sampler.run(problem, _SCHEDULE).mean
+            sampler = Sampler(RealMaps(scene, absolute=True), denoise, seed, chains=4)
+            scene = sampler.run(problem, _ANNEALING)[0]
     return scene.clip(0, 1).ravel().astype(float)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thzcam.retrieval.charts import Chart
+from thzcam.control import checkpoint
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import Jacobian, Problem
+from thzcam.retrieval.scene_maps import SceneMaps
 from thzcam.retrieval.whitening import Spectrum
 
 Denoise = Callable[[Array, float], Array]
@@ -22,7 +23,7 @@ _SATURATED, _HEADROOM_RATE = 0.88, 3.0
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Annealing:
     first_sigma: float = 0.6
     last_sigma: float = 0.035
     steps: int = 24
@@ -30,56 +31,47 @@ class Schedule:
     inner_steps: int = 4  # Of conjugate gradients.
 
 
-@dataclass(frozen=True)
-class Posterior:
-    """Maps (maps, rows, cols) in their physical units."""
-
-    mean: Array
-    sd: Array
-    draws: Array  # One for each chain.
-
-
 class Sampler:
     """Several chains, which a further `run` continues, for instance on more readings."""
 
-    def __init__(self, chart: Chart, denoise: Denoise, seed: int, chains: int) -> None:
-        self.chart, self._denoise, self._rng = chart, denoise, np.random.default_rng(seed)
-        self._maps = np.repeat(chart.start[None], chains, axis=0)
+    def __init__(self, form: SceneMaps, denoise: Denoise, seed: int, chains: int) -> None:
+        self.form, self._denoise, self._rng = form, denoise, np.random.default_rng(seed)
+        self._maps = np.repeat(form.start[None], chains, axis=0)
 
-    def run(
-        self,
-        problem: Problem,
-        schedule: Schedule,
-        on_progress: Callable[[int, int], object] | None = None,
-    ) -> Posterior:
-        chart, correction, history = self.chart, np.zeros_like(self._maps), list[Array]()
-        scene, tangents = chart.scenes(self._maps.mean(axis=0, keepdims=True))
+    @property
+    def draws(self) -> Array:
+        """The maps of each chain, (chains, maps, rows, cols), in their physical units."""
+        return np.asarray(self._maps * self.form.scales)
+
+    def run(self, problem: Problem, annealing: Annealing) -> tuple[Array, Array]:
+        """The mean and the standard deviation of the maps, (maps, rows, cols)."""
+        form, correction, history = self.form, np.zeros_like(self._maps), list[Array]()
+        scene, tangents = form.scenes(self._maps.mean(axis=0, keepdims=True))
         fields = problem.fields(scene)
         spectrum = Spectrum.of(problem, fields, tangents)
         misfit = Jacobian(problem, fields, tangents).misfit
         noise_variance = float(np.median(misfit[:, problem.used] ** 2))
         # Without this cap, a scene that the prior rejects would pass for noise.
         most_noise, least_ridge = _MOST_NOISE * noise_variance, 1e-5 * spectrum.rest_mean
-        sigmas = np.geomspace(schedule.first_sigma, schedule.last_sigma, schedule.steps).tolist()
+        sigmas = np.geomspace(annealing.first_sigma, annealing.last_sigma, annealing.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
             ridge = _RIDGE_PER_NOISE * min(noise_variance, most_noise) / sigma**2 + least_ridge
-            scenes, tangents = chart.scenes(self._maps)
+            scenes, tangents = form.scenes(self._maps)
             jacobian = Jacobian(problem, problem.fields(scenes), tangents)
-            change, left = _ridge_step(jacobian, spectrum, ridge, schedule.inner_steps)
+            change, left = _ridge_step(jacobian, spectrum, ridge, annealing.inner_steps)
             # What even the step cannot explain is noise, so nobody has to state its level.
             noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
             # The prior keeps little of a change that lies in few of all directions, so overshoot.
             seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size
             gain = float(np.clip(_GAIN / math.sqrt(max(seen, 1e-6)), *_GAIN_RANGE))
-            factors = chart.rescale(self._headroom(change))
+            factors = form.rescale(self._headroom(change))
             correction = (_MEMORY * correction + gain * change) * factors
             noisy = self._maps * factors + correction + self._noise(sigma, correction)
             self._maps = self._denoise(noisy, sigma)
-            history = [*history, self._maps * chart.scales][-schedule.averaged_steps :]
-            if on_progress:
-                on_progress(done, schedule.steps)
+            history = [*history, self.draws][-annealing.averaged_steps :]
+            checkpoint((done, annealing.steps))
         draws = np.concatenate(history)
-        return Posterior(draws.mean(axis=0), _ERROR_PER_SPREAD * draws.std(axis=0), history[-1])
+        return draws.mean(axis=0), _ERROR_PER_SPREAD * draws.std(axis=0)
 
     def _headroom(self, change: Array) -> Array:
         """How much each scale should grow, since the readings want its brightest parts brighter."""
@@ -105,6 +97,7 @@ def _ridge_step(
     change = direction = np.zeros(1, np.float32)
     energy = np.ones(1, np.float32)
     for _ in range(steps):
+        checkpoint()
         downhill = spectrum.solve(residual, ridge)
         previous, energy = energy, np.vecdot(downhill, residual)[:, None] + 1e-30
         direction = downhill + energy / previous * direction

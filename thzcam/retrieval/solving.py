@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from thzcam.errors import InputError, require_choice, require_whole
+from thzcam.errors import InputError, require_choice
+from thzcam.retrieval.methods import METHODS
 from thzcam.retrieval.published.drgd import generative_start
 from thzcam.retrieval.published.flows import truncated_wirtinger_flow, wirtinger_flow
 from thzcam.retrieval.published.kaczmarz import kaczmarz
-from thzcam.retrieval.published.options import check_options, require_flag, taken_by
-from thzcam.retrieval.published.problem import Problem, Vector, checked_vector
+from thzcam.retrieval.published.options import checked_options, taken_by
+from thzcam.retrieval.published.problem import MatrixProblem, Vector, checked_vector
 from thzcam.retrieval.published.starts import random_start, spectral_start
-
-if TYPE_CHECKING:
-    from thzcam.retrieval.priors.files import Prior
+from thzcam.storage.files import StrPath
+from thzcam.validation import Count, Whole, checked
 
 _Step = Callable[..., Vector]
 _STARTS: dict[str, _Step] = {
@@ -30,23 +30,17 @@ _SOLVERS: dict[str, tuple[_Step, str]] = {
     "twf": (truncated_wirtinger_flow, "truncation"),
     "rk": (kaczmarz, "truncation"),
 }
-# The methods that are a start of their own, and the solver that follows it.
-_RECIPES = {
-    "deepinit": ("generative", "rk"),
-    "drgd": ("generative", None),
-    "spectral": ("spectral", None),
-}
-_WITH_IMAGE_PRIOR = ("deepinit-pnp", "tv")
 
 
+@checked("matrix", "intensities", "start", "background", "options")
 def solve(
     matrix: ArrayLike,
     intensities: ArrayLike,
     method: str = "twf",
     *,
-    shape: tuple[int, int] | None = None,
-    prior: "Prior | None" = None,
-    seed: int = 0,
+    shape: tuple[Count, Count] | None = None,
+    prior: StrPath | None = None,
+    seed: Whole = 0,
     real: bool | None = None,
     start: str | ArrayLike | None = None,
     background: ArrayLike | None = None,
@@ -59,21 +53,21 @@ def solve(
     values of 0 to 1. `start` is for wf, twf and rk: "spectral", "random", "generative" or a vector.
     The matrix sets the precision: complex64 is twice as fast, and good to about 1e-6.
     """
-    require_choice("method", method, (*_WITH_IMAGE_PRIOR, *_RECIPES, *_SOLVERS))
-    require_whole("seed", seed, at_least=0)
-    if start is not None and method not in _SOLVERS:
+    require_choice("method", method, METHODS)
+    published, own_start, solver, _ = METHODS[method]
+    if start is not None and (own_start or not published):
         raise InputError(f"{method} has a start of its own. Give start= only to wf, twf or rk.")
-    start, solver = _RECIPES.get(method, ("spectral" if start is None else start, method))
-    is_image = method in _WITH_IMAGE_PRIOR or (isinstance(start, str) and start == "generative")
-    require_flag("real", real := is_image if real is None else real)
-    problem = Problem.checked(matrix, intensities, background, real)
+    start = own_start or ("spectral" if start is None else start)
+    is_image = not published or (isinstance(start, str) and start == "generative")
+    real = is_image if real is None else real
+    problem = MatrixProblem.checked(matrix, intensities, background, real)
     if is_image or shape is not None:
         shape = _checked_shape(shape, problem.unknowns)
 
-    if method in _WITH_IMAGE_PRIOR:
+    if not published:
         from thzcam.retrieval.any_matrix import solve_with_image_prior
 
-        check_options(method, options)
+        checked_options(method, options)
         if not problem.real:
             raise InputError(f"With a matrix, {method} finds only real images. Use twf or rk.")
         assert shape is not None
@@ -84,7 +78,7 @@ def solve(
 
     begin = _start_step(start)
     refine, preprocessing = _SOLVERS[solver] if solver else (_keep, "noiseless")
-    check_options(method, options, begin, refine)
+    options = checked_options(method, options, begin, refine)
     # A stream of its own: from the seed's first one, the caller may have drawn the signal itself.
     [rng] = np.random.default_rng(seed).spawn(1)
     settings = {
@@ -104,18 +98,14 @@ def _start_step(start: str | ArrayLike) -> _Step:
     return _STARTS[start]
 
 
-def _keep(problem: Problem, x: Vector) -> Vector:
+def _keep(problem: MatrixProblem, x: Vector) -> Vector:
     return x
 
 
 def _checked_shape(shape: tuple[int, int] | None, unknowns: int) -> tuple[int, int]:
-    if shape is None:
-        shape = (math.isqrt(unknowns),) * 2
-    if np.shape(shape) == (2,):
-        for side in shape:
-            require_whole("Each side of shape", side, at_least=1)
-        if math.prod(shape) == unknowns:
-            return int(shape[0]), int(shape[1])
+    shape = shape or (math.isqrt(unknowns), math.isqrt(unknowns))
+    if math.prod(shape) == unknowns:
+        return shape
     raise InputError(
         f"Give shape=(rows, cols) of an image with {unknowns} pixels, one for each column of the "
         "matrix."

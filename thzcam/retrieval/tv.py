@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from thzcam.control import checkpoint
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY, Jacobian, Problem
 from thzcam.retrieval.tv_denoising import denoise, new_dual, total_variation
@@ -72,6 +73,7 @@ def solve_tv(
     maps = ahead = flat if start is None else np.stack([start.real, start.imag][: len(flat)])
     step, dual, last = _STEP_SIZE / metric.curvature, new_dual(maps), None
     for share in np.geomspace(*_PENALTY_PER_CONTRAST, steps).tolist():
+        checkpoint()
         jacobian = linearised(ahead)
         misfit, weighted = jacobian.misfit, metric.weighted(jacobian.misfit)
         if last is not None:  # The curvature is only an estimate, so check it along the last move.

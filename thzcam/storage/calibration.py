@@ -1,9 +1,10 @@
 """A calibration, and its file."""
 
 import math
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from thzcam.errors import InputError
@@ -11,8 +12,17 @@ from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, open_entry, read_value, write_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_GUESS = 0.3  # How far off an entered stand-off may be, as docs/calibration.md asks.
 _SAME_PLACE_MM = 0.005
+
+
+class Placing(NamedTuple):
+    """What a run tells of where its sample stood."""
+
+    optics: Optics
+    position_mm: float | None
+    calibration_uuid: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +33,7 @@ class Calibration:
     errors: dict[str, Any] = field(default_factory=dict)  # Standard errors; inf: not determined.
     circumstances: dict[str, Any] = field(default_factory=dict)  # Fitted, but not of the bench.
     warnings: list[str] = field(default_factory=list)
+    entered_standoff_mm: float | None = None  # What the bench said where the target stood.
     stage_mm: float | None = None  # The stage position at which `optics` holds.
     stage_direction: int = 1  # -1 if the stand-off shrinks as the position grows; 0 if unknown.
     residual_over_noise: float = math.nan
@@ -49,13 +60,31 @@ class Calibration:
         travel_mm = self.stage_direction * (position_mm - self.stage_mm)
         return self.optics.at_standoff(self.optics.standoff_mm + travel_mm)
 
-    def check_fits(self, optics: Optics) -> None:
-        """Refuse to stand in for the optics of another grid, source or kind of detector."""
+    def optics_of(self, runs: Sequence[Placing]) -> list[Optics]:
+        """The optics of runs of one scene. With no stage, each one's entry says where it stood."""
+        for run in runs:
+            self.check_fits(run.optics)
+        entered_mm, true_mm = self.entered_standoff_mm, self.optics.standoff_mm
+        if runs[0].calibration_uuid == self.uuid:
+            entered_mm = true_mm
+        elif entered_mm is None or runs[0].calibration_uuid:
+            # The nearest run stood where the target did, if its entry could be a guess of that.
+            guess_mm = min((run.optics.standoff_mm for run in runs), key=lambda z: abs(z - true_mm))
+            entered_mm = guess_mm if abs(guess_mm - true_mm) <= _GUESS * true_mm else true_mm
+        return [
+            self.optics.at_standoff(max(0.0, true_mm + (run.optics.standoff_mm - entered_mm)))
+            if run.position_mm is None or self.stage_mm is None
+            else self.optics_at(run.position_mm)
+            for run in runs
+        ]
+
+    def check_fits(self, optics: Optics, unstated: Collection[str] = ()) -> None:
+        """Refuse to stand in for the optics of another bench. It may supply what is `unstated`."""
         self._require_determined()
-        for name in ("shape", "pixel_mm", "wavelength_mm", "detection"):
-            if (made := getattr(self.optics, name)) != (needed := getattr(optics, name)):
+        for name, (made, needed) in self.optics.differences(optics).items():
+            if name not in unstated:
                 raise InputError(
-                    f"The calibration was made with {name} = {made}, not {needed}. "
+                    f"The calibration was made with {name} = {made!r}, not {needed!r}. "
                     "Calibrate again with these settings."
                 )
 

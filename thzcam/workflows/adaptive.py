@@ -5,19 +5,20 @@ from functools import cached_property
 import numpy as np
 
 from thzcam.acquisition.masks.sources import MaskSource, coding_count
-from thzcam.imaging.correct.faults import find_faults
-from thzcam.imaging.correct.observations import observe
-from thzcam.imaging.solve.estimate import Recipe, new_sampler
+from thzcam.control import Control
+from thzcam.imaging.pipeline import run_pipeline
+from thzcam.imaging.request import Request
+from thzcam.imaging.solve.estimate import Effort
 from thzcam.optics.masks import Masks, smooth
 from thzcam.retrieval.operators import Array
-from thzcam.retrieval.sampler import Schedule
+from thzcam.retrieval.sampler import Annealing
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Role, Run
 
 # Batches grow with the run, so that a long one needs few of them.
 _FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 8, 5, 1 / 12
 _CHAINS, _MAX_COMPONENTS, _REFINEMENTS = 32, 10, 3
-_SCHEDULE = Schedule(steps=15, last_sigma=0.04, inner_steps=3)
+_EFFORT = Effort(Annealing(steps=15, last_sigma=0.04, inner_steps=3), _CHAINS)
 
 
 class Adaptive(MaskSource):
@@ -46,12 +47,9 @@ class Adaptive(MaskSource):
 
     def _views(self, run: Run, seed: int) -> Array:
         """What opening each pixel adds to the reading, for each drawn scene: (chains, pixels)."""
-        faults = find_faults(observe([run]), is_complex=False)
-        sampler = new_sampler(faults, Recipe(seed=seed), _CHAINS)
-        scenes, transfer = (
-            sampler.run(faults.problem(), _SCHEDULE).draws[:, 0],
-            self.optics.transfer,
-        )
+        stages = run_pipeline([run], Request(seed=seed), Control(), _EFFORT)
+        assert stages.estimate.sampler is not None
+        scenes, transfer = stages.estimate.sampler.draws[:, 0], self.optics.transfer
         if self.optics.detection == "bucket":  # Exact where the masks lie on the sample.
             return scenes.reshape(_CHAINS, -1)
         weights = transfer.to_mask_plane(scenes, outside=1.0)[0].reshape(_CHAINS, -1)

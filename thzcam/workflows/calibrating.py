@@ -6,22 +6,24 @@ from dataclasses import dataclass
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.masks.references import total_masks
-from thzcam.errors import InputError, require_whole
+from thzcam.errors import InputError
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, free_name
 from thzcam.storage.nexus import check_replaceable
 from thzcam.storage.run import Run
+from thzcam.validation import Whole, valid
 from thzcam.workflows.scan import scan
 from thzcam_calibration import Fit, save_matrices
 from thzcam_calibration.fit import check_figure
 from thzcam_calibration.matrices import check_matrices
-from thzcam_calibration.readings import MIN_READINGS, check_grid
+from thzcam_calibration.measurement import MIN_READINGS, check_grid
 from thzcam_calibration.targets import Target, TargetSource
 from thzcam_sim.devices import virtual_bench_of
 
@@ -40,7 +42,7 @@ def measure_target(
     A simulated camera has the target put in, and afterwards its sample put back.
     """
     # Refuse now what the fit would refuse only after the measurement.
-    require_whole("count", count, at_least=MIN_READINGS)
+    valid("count", count, Annotated[Whole, Field(ge=MIN_READINGS)])
     check_grid(camera.optics)
     Target.load(target, camera.optics)
     options: dict[str, Any] = {"count": count, "sample": "calibration target"} | acquire_options

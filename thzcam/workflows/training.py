@@ -1,7 +1,6 @@
 """Makes a shipped network again, or trains one on a lab's own pictures."""
 
 import math
-from collections.abc import Callable
 from copy import deepcopy
 
 import numpy as np
@@ -9,7 +8,8 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from thzcam.errors import InputError, require_choice, require_whole
+from thzcam.control import Control, OnProgress, Stop
+from thzcam.errors import InputError, require_choice
 from thzcam.retrieval.priors.denoiser import Denoiser
 from thzcam.retrieval.priors.files import load_network, network_bytes
 from thzcam.retrieval.priors.generator import SIDE, Generator
@@ -20,9 +20,9 @@ from thzcam.retrieval.training.scenes import generated_scenes
 from thzcam.storage.files import StrPath, check_new, new_file
 from thzcam.storage.mnist import read_mnist
 from thzcam.storage.pictures import list_pictures, read_picture
+from thzcam.validation import Count, Whole, checked
 
 Pictures = NDArray[np.float32]
-OnProgress = Callable[[int, int], None]
 
 # Each network, and the argument that it learns from.
 SOURCES = {
@@ -38,34 +38,34 @@ _OWN_SHARE = 0.6  # The generated rest keeps the denoiser honest on what the lab
 _OWN_DENOISER_STEPS, _OWN_GENERATOR_STEPS = 2_000, 10_000
 
 
+@checked()
 def train(
     network: str,
     output: StrPath,
     *,
     pictures: StrPath | None = None,
     mnist: StrPath | None = None,
-    steps: int | None = None,
-    seed: int = 0,
-    on_progress: OnProgress = lambda done, total: None,
+    steps: Count | None = None,
+    seed: Whole = 0,
+    on_progress: OnProgress = None,
+    stop: Stop = None,
 ) -> None:
     """Train one of `SOURCES` into a new file, which `reconstruct` takes as `prior`.
 
     `pictures` is a folder and `mnist` a file. `steps` counts batches.
     """
     require_choice("network", network, SOURCES)
-    require_whole("seed", seed, at_least=0)
-    if steps is not None:
-        require_whole("steps", steps, at_least=1)
     for name, given in (("pictures", pictures), ("mnist", mnist)):
         if (needed := SOURCES[network] == name) == (given is None):
             raise InputError(f"Training {network} {'needs' if needed else 'takes no'} --{name}.")
     check_new(output)
     torch.set_flush_denormal(True)  # Decayed weights otherwise slow the CPU down severalfold.
     try:
-        if pictures is not None:
-            trained = _from_pictures(network, pictures, steps, seed, on_progress)
-        else:
-            trained = _shipped(network, mnist, steps, seed, on_progress)
+        with Control(stop, on_progress).in_force():
+            if pictures is not None:
+                trained = _from_pictures(network, pictures, steps, seed)
+            else:
+                trained = _shipped(network, mnist, steps, seed)
     finally:
         torch.set_flush_denormal(False)
     with new_file(output) as content:
@@ -73,39 +73,37 @@ def train(
 
 
 def _shipped(
-    network: str, mnist: StrPath | None, steps: int | None, seed: int, on_progress: OnProgress
+    network: str, mnist: StrPath | None, steps: int | None, seed: int
 ) -> Denoiser | Generator:
     if mnist is None:
         count = min(_PHANTOM_COUNT, steps * generator.BATCH_SIZE if steps else _PHANTOM_COUNT)
-        return _train_generator(shepp_logan_phantoms(count, seed), steps, seed, on_progress)
+        return _train_generator(shepp_logan_phantoms(count, seed), steps, seed)
     digits = read_mnist(mnist, "train")
     if network == "mnist":
-        return _train_generator(digits, steps, seed, on_progress)
+        return _train_generator(digits, steps, seed)
     scenes = generated_scenes(np.random.default_rng(seed), digits)
-    return denoiser.train_denoiser(scenes, steps or denoiser.STEPS, seed, on_progress)
+    return denoiser.train_denoiser(scenes, steps or denoiser.STEPS, seed)
 
 
 def _from_pictures(
-    network: str, folder: StrPath, steps: int | None, seed: int, on_progress: OnProgress
+    network: str, folder: StrPath, steps: int | None, seed: int
 ) -> Denoiser | Generator:
     files = list_pictures(folder)
     if len(files) > MAX_PICTURES:
         raise InputError(f"{len(files):,} pictures are beyond the limit of {MAX_PICTURES:,}.")
     if network == "generator":  # It is stretched to the grid when used, and so is what it learns.
         whole = np.stack([_resized(read_picture(file), SIDE) for file in files])
-        return _train_generator(whole, steps or _OWN_GENERATOR_STEPS, seed, on_progress)
+        return _train_generator(whole, steps or _OWN_GENERATOR_STEPS, seed)
     squares = np.stack([square for file in files for square in _squares(read_picture(file))])
     scenes = generated_scenes(np.random.default_rng(seed), squares, _OWN_SHARE)
     start = deepcopy(load_network("general", Denoiser))
-    return denoiser.train_denoiser(scenes, steps or _OWN_DENOISER_STEPS, seed, on_progress, start)
+    return denoiser.train_denoiser(scenes, steps or _OWN_DENOISER_STEPS, seed, start)
 
 
-def _train_generator(
-    pictures: Pictures, steps: int | None, seed: int, on_progress: OnProgress
-) -> Generator:
+def _train_generator(pictures: Pictures, steps: int | None, seed: int) -> Generator:
     batches = math.ceil(len(pictures) / generator.BATCH_SIZE)
     epochs = math.ceil(steps / batches) if steps else generator.EPOCHS
-    return generator.train_generator(pictures, epochs, seed, on_progress)
+    return generator.train_generator(pictures, epochs, seed)
 
 
 def _squares(picture: Pictures) -> list[Pictures]:

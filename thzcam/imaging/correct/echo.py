@@ -9,7 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from thzcam.imaging.correct.observations import Observations
+from thzcam.notes import Note
 from thzcam.optics.standoffs import cancel_echo
+from thzcam.readings.sequence import Readings
 from thzcam.storage.run import Run
 
 
@@ -21,16 +23,15 @@ def is_echo_series(runs: Sequence[Run]) -> bool:
 
 def averaged(three: Observations) -> Observations:
     """The observations of one run at the middle stand-off."""
-    optics, masks = sorted(three.benches, key=lambda bench: bench[0].standoff_mm)[1]
+    readings, middle = three.readings, int(np.argsort([o.standoff_mm for o in three.benches])[1])
     intensities = three.flipped(three.signal).reshape(3, -1)
     amplitude = np.mean(np.sign(intensities) * np.sqrt(abs(intensities)), axis=0)
-    one = replace(
-        three,
-        benches=((optics, masks),),
-        usable=np.asarray(three.usable.reshape(3, -1).all(axis=0)),
-        roles=three.roles[: len(masks)],
-        stretches=np.unique(three.stretches.reshape(3, -1).sum(axis=0), return_inverse=True)[1],
-        unlit=None if three.unlit is None else three.unlit.reshape(3, -1).mean(axis=0),
-        notes=(*three.notes, "Averaged three stand-offs λ/6 apart, which cancels the echo."),
+    shared = replace(
+        Readings.of([readings.runs[middle]]),
+        usable=np.asarray(readings.usable.reshape(3, -1).all(axis=0)),
+        stretches=np.unique(readings.stretches.reshape(3, -1).sum(axis=0), return_inverse=True)[1],
     )
+    unlit = None if three.unlit is None else three.unlit.reshape(3, -1).mean(axis=0)
+    note = Note("Averaged three stand-offs λ/6 apart, which cancels the echo.", "echo")
+    one = Observations(shared, (three.benches[middle],), amplitude, unlit, (*three.notes, note))
     return replace(one, signal=one.flipped(amplitude * abs(amplitude)))

@@ -1,17 +1,17 @@
 """The linear model of a bench's faults: a lag, an offset, and a smooth drift in each stretch."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from thzcam.imaging.correct.observations import Chosen, Observations, Values
+from thzcam.imaging.correct.observations import Observations
+from thzcam.readings.lockin_phase import Values
+from thzcam.readings.sequence import Chosen, Readings
 from thzcam.storage.run import Role
 
 # Their places among the terms. OPEN is no correction: it frees the level of the open references,
 # so that a leak or a saturating detector is not taken for drift.
 LAG, OFFSET, OPEN, DRIFT = 0, 1, 2, slice(3, None)
 
-_MIN_STRETCH, _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER = 10, 30, 20
+_READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER = 30, 20
 _READINGS_PER_REFERENCE = 5  # What a reference counts for where only references tell.
 # In squared standard errors: what a fault must explain to count, and each of its terms on top.
 _EVIDENCE, _EVIDENCE_PER_TERM = 12.0, 3.0
@@ -20,7 +20,7 @@ _EVIDENCE, _EVIDENCE_PER_TERM = 12.0, 3.0
 class FaultTerms:
     def __init__(self, observations: Observations) -> None:
         self._observations = observations
-        stretches = [] if observations.traits.signed else list(_drift_shapes(observations))
+        stretches = _drift_shapes(observations.readings)
         self.drift_shapes = np.vstack([np.zeros((0, len(observations))), *stretches])
         ends = np.cumsum([1, 1, 1, *map(len, stretches)])
         self._groups = np.split(np.arange(ends[-1]), ends[:-1])
@@ -34,10 +34,10 @@ class FaultTerms:
         Under coding masks an offset looks like a brighter scene, and a reading's own share in a
         lag like a flatter one.
         """
-        signal, roles = self._observations.signal, self._observations.roles
+        signal, roles = self._observations.signal, self._observations.readings.roles
         coding = roles == Role.CODING
         own = np.where(coding, np.median(previous[used]), signal)
-        opened = (roles == Role.OPEN_REFERENCE) & (not self._observations.traits.signed)
+        opened = (roles == Role.OPEN_REFERENCE) & (not self._observations.readings.traits.signed)
         closed, unsettled = roles == Role.CLOSED_REFERENCE, (own - previous) / (1 - lag)
         return np.vstack([unsettled, closed, opened, self.drift_shapes * corrected])
 
@@ -52,21 +52,11 @@ class FaultTerms:
         return kept
 
 
-def _drift_shapes(observations: Observations) -> Iterator[Values]:
-    """Legendre polynomials over each stretch.
-
-    Not for ±1 masks: differences cancel most of a drift, and the rest looks like a softer scene.
-    """
-    lengths = np.bincount(observations.stretches)
-    for stretch in np.flatnonzero(lengths >= _MIN_STRETCH):
-        inside, telling = observations.stretches == stretch, lengths[stretch]
-        if observations.traits.scanning:
-            telling = _READINGS_PER_REFERENCE * np.sum(inside & (observations.roles != Role.CODING))
-        order = min(telling // _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER)
-        shapes = np.zeros((order + 1, len(inside)))
-        times = np.linspace(-1, 1, lengths[stretch])
-        shapes[:, inside] = np.polynomial.legendre.legvander(times, order).T
-        yield shapes[1:] if stretch == lengths.argmax() else shapes  # The longest sets the level.
+def _drift_shapes(readings: Readings) -> list[Values]:
+    """None for ±1 masks: differences cancel most drift, and the rest passes for the scene."""
+    telling = _READINGS_PER_REFERENCE * ~readings.coding if readings.traits.scanning else 1
+    shapes = readings.drift_shapes(telling / _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER)
+    return [] if readings.traits.signed else shapes
 
 
 def regress(patterns: Values, wanted: Values) -> tuple[Values, Values]:

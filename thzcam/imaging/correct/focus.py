@@ -6,7 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from thzcam.imaging.correct.faults import Faults, find_faults
+from thzcam.imaging.correct.faults import Corrected, find_faults
+from thzcam.notes import Note
 from thzcam.optics.resolution import resolution_mm
 
 _RANGE, _MIN_RANGE_STEPS = 0.35, 4
@@ -16,12 +17,12 @@ _HOPELESS = 0.35  # With this much unexplained, the cost may be flat around the 
 _WORTH_A_SEARCH, _CONVINCING = 0.4, 1.5
 
 
-def refocus(faults: Faults) -> Faults | None:
+def refocus(corrected: Corrected) -> Corrected | None:
     """The faults at a better stand-off, or None if the one entered is as good as any."""
-    observations = faults.observations
-    optics = [optics for optics, _ in observations.benches]
+    observations = corrected.observations
+    optics = observations.benches
     nearest_mm, behind_mm = min(o.standoff_mm for o in optics), min(o.detector_mm for o in optics)
-    if nearest_mm == 0 or faults.pilot.is_complex:  # A phase map can mimic any defocus.
+    if nearest_mm == 0:
         return None
     step_mm = (
         resolution_mm(optics[0]) ** 2 / optics[0].wavelength_mm
@@ -32,12 +33,12 @@ def refocus(faults: Faults) -> Faults | None:
         if not -0.9 * nearest_mm < steps * step_mm < 0.9 * behind_mm:
             return math.inf
         shifted = observations.refocused(steps * step_mm) if steps else observations
-        return faults.on(shifted).pilot.fit.cost
+        return corrected.on(shifted).quick.cost
 
     def evidence(steps: float) -> float:
-        return (1 - cost(steps) / (cost(0) + 1e-30)) * math.sqrt(faults.used.sum())
+        return (1 - cost(steps) / (cost(0) + 1e-30)) * math.sqrt(corrected.used.sum())
 
-    if max(evidence(-1), evidence(1)) < _WORTH_A_SEARCH and faults.pilot.unexplained < _HOPELESS:
+    if max(evidence(-1), evidence(1)) < _WORTH_A_SEARCH and corrected.quick.unexplained < _HOPELESS:
         return None
     reach = max(_MIN_RANGE_STEPS, min(12, math.ceil(_RANGE * nearest_mm / step_mm)))
     best = float(min(range(-reach, reach + 1), key=cost))
@@ -46,13 +47,18 @@ def refocus(faults: Faults) -> Faults | None:
     if evidence(best) < _CONVINCING:
         return None
 
-    found = find_faults(observations.refocused(best * step_mm), is_complex=False)
-    share = 1 - _BY_CHANCE / faults.used.sum()
-    if found.pilot.prediction_error > share * faults.pilot.prediction_error:
+    focused = observations.refocused(best * step_mm)
+    text = (
+        f"Refocused from a stand-off of {observations.optics.standoff_mm:.2f} mm to "
+        f"{focused.optics.standoff_mm:.2f} mm. A calibration is more exact."
+    )
+    found = find_faults(replace(focused, notes=(*focused.notes, Note(text, "focus"))), False)
+    share = 1 - _BY_CHANCE / corrected.used.sum()
+    if found.quick.prediction_error > share * corrected.quick.prediction_error:
         return None
     # The final solver may still move the focus a little.
     near, far = (
-        found.observations.refocused(side * step_mm / 8).problem().predict(found.pilot.fit.scene)
+        found.observations.refocused(side * step_mm / 8).problem().predict(found.quick.scene)
         for side in (-1, 1)
     )
     others = [] if found.uncertain is None else list(found.uncertain)

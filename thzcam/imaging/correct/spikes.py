@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from thzcam.imaging.correct.observations import Chosen, Observations, Values
-from thzcam.imaging.correct.pilot import Pilot
+from thzcam.imaging.correct.observations import Observations
+from thzcam.imaging.correct.quick_fit import QuickFit
+from thzcam.readings.lockin_phase import Values
+from thzcam.readings.sequence import SPIKE_SD, Chosen
 from thzcam.retrieval.operators import Array
-from thzcam.storage.run import Role
 
-_FIRST_SIGHT_SD, _AFTER_FIT_SD, _SUSPECT_SD = 7.0, 5.0, 3.0
+_FIRST_SIGHT_SD, _SUSPECT_SD = SPIKE_SD + 2, SPIKE_SD - 2
 _ORDERED_MARGIN = 4.0  # A scene may resemble one of a set of regular patterns and none of the rest.
 _MAX_SHARE = 0.2  # More than this are no spikes: the model is wrong.
 
 
 def spikes_at_first_sight(observations: Observations, scene: Array | None) -> tuple[Chosen, Array]:
     """The gross spikes against a `scene` or else a featureless one, and what that predicts."""
-    problem, usable = observations.problem(), observations.usable
+    problem, usable = observations.problem(), observations.readings.usable
     guess = np.ones(problem.operator.shape, np.float32) if scene is None else scene
     predicted = problem.predict(guess).astype(float)
     telling = usable & (abs(predicted) > 0.1 * abs(predicted).max())
@@ -24,39 +25,28 @@ def spikes_at_first_sight(observations: Observations, scene: Array | None) -> tu
     sizes = abs(predicted).clip(min=np.mean(abs(predicted)) + 1e-300)
     misfit = (problem.readings - predicted) / (1 if problem.linear else np.sqrt(sizes))
     return _beyond(
-        observations, _surprise(observations, misfit, usable), _FIRST_SIGHT_SD
+        observations, observations.readings.surprise(misfit, usable), _FIRST_SIGHT_SD
     ), predicted
 
 
 def spikes_after_fit(
-    observations: Observations, misfit: Values, pilot: Pilot, final: bool
+    observations: Observations, misfit: Values, quick: QuickFit, final: bool
 ) -> Chosen:
     """The spikes in the `misfit` of a fit. Readings that it explains after all are let back in."""
-    problem = pilot.problem
+    problem = quick.problem
     if not problem.linear:  # A spike must not set its own scale.
-        expected = pilot.predicted.clip(min=pilot.predicted.mean() + 1e-30)
+        expected = quick.predicted.clip(min=quick.predicted.mean() + 1e-30)
         misfit = misfit * problem.reading_scale / np.sqrt(expected)
-    as_if_fitted = np.where(problem.used, misfit, misfit / pilot.optimism)
-    surprise = _surprise(observations, as_if_fitted, problem.used)
-    proof_sd = _AFTER_FIT_SD * (1 if observations.traits.interchangeable else _ORDERED_MARGIN)
+    as_if_fitted = np.where(problem.used, misfit, misfit / quick.optimism)
+    surprise = observations.readings.surprise(as_if_fitted, problem.used)
+    proof_sd = SPIKE_SD * (1 if observations.readings.traits.interchangeable else _ORDERED_MARGIN)
     # Spikes in the fit hide each other, so leave out all suspects, and let the next round tell.
-    if not final and np.any(surprise[problem.used] > _AFTER_FIT_SD):
-        return _beyond(observations, surprise, np.where(problem.used, _SUSPECT_SD, _AFTER_FIT_SD))
+    if not final and np.any(surprise[problem.used] > SPIKE_SD):
+        return _beyond(observations, surprise, np.where(problem.used, _SUSPECT_SD, SPIKE_SD))
     return _beyond(observations, surprise, proof_sd)
 
 
-def _surprise(observations: Observations, misfit: Values, typical: Chosen) -> Values:
-    """The size of each misfit in standard deviations, allowing for the kind of its mask."""
-    misfit, traits = misfit.copy(), observations.traits
-    for role in Role:  # A reference is judged against its own kind.
-        if (kind := observations.usable & (observations.roles == role)).any():
-            misfit[kind] -= np.median(misfit[kind])
-    coding = observations.roles == Role.CODING
-    sizes = abs(misfit) / np.where(coding, traits.grain, np.median(traits.grain))
-    return np.asarray(sizes / (np.quantile(sizes[typical], 0.68) + 1e-300))
-
-
 def _beyond(observations: Observations, surprise: Values, limit_sd: Values | float) -> Chosen:
-    usable, traits = observations.usable, observations.traits
+    usable, traits = observations.readings.usable, observations.readings.traits
     spikes = usable & (surprise > limit_sd)
     return np.asarray(spikes & (traits.redundant and spikes.sum() <= _MAX_SHARE * usable.sum()))

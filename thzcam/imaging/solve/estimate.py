@@ -1,41 +1,37 @@
 """Runs a method on corrected readings."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thzcam.imaging.correct.faults import Faults
+from thzcam.imaging.correct.faults import Corrected
+from thzcam.imaging.request import Request
 from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.imaging.solve.phase import loss_and_delay, open_level
-from thzcam.results.result import Image
-from thzcam.retrieval.charts import Chart, ComplexChart, RealChart
-from thzcam.retrieval.methods import DEFAULT_METHOD, PUBLISHED_METHODS
+from thzcam.notes import Note
+from thzcam.results.data import Image
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.published import DIFFRACTION_OPTIONS
-from thzcam.retrieval.sampler import Sampler, Schedule
+from thzcam.retrieval.sampler import Annealing, Sampler
+from thzcam.retrieval.scene_maps import ComplexMaps, RealMaps, SceneMaps
 from thzcam.retrieval.solving import solve
 from thzcam.retrieval.tv import solve_tv
 
-if TYPE_CHECKING:
-    from thzcam.retrieval.priors.files import Prior
-
-OnProgress = Callable[[int, int], object] | None
-
-_CHAINS = 4
-_REAL, _COMPLEX = Schedule(), Schedule(steps=60, averaged_steps=10, inner_steps=6)
-_GUESSWORK = (0.45, 0.55)  # Of the structure in doubt.
-_DARK = 0.35  # Below this peak, the prior works on the scene brightened.
-_COMPLEX_TV_STEPS = 200
-
 
 @dataclass(frozen=True)
-class Recipe:
-    method: str = DEFAULT_METHOD
-    prior: "Prior | None" = None
-    seed: int = 0
-    device: str = "auto"
+class Effort:
+    annealing: Annealing
+    chains: int = 4  # Four times as many gain 0.001 in SSIM.
+
+
+# A phase converges more slowly, since each step turns the fields that it was linearised about.
+_REAL, _COMPLEX = Effort(Annealing()), Effort(Annealing(steps=60, averaged_steps=10, inner_steps=6))
+_COMPLEX_TV_STEPS = 200
+_GUESSWORK = (
+    0.45,
+    0.55,
+)  # About half of the structure in doubt: the prior says more than the data.
+_DARK = 0.35  # The prior has seen few scenes that peak below this, so it gets them brightened.
 
 
 @dataclass(frozen=True)
@@ -46,76 +42,87 @@ class Estimate:
     amplitude_sd: Image | None = None
     phase: Image | None = None
     phase_sd: Image | None = None
+    sampler: Sampler | None = None  # Its `draws` are scenes that fit the readings.
+    sampler_readings: int = 0  # How many readings there were when it started.
+    notes: tuple[Note, ...] = ()
 
 
-def estimate(faults: Faults, recipe: Recipe, on_progress: OnProgress = None) -> Estimate:
-    if recipe.method in PUBLISHED_METHODS:
-        return Estimate(_published(faults, recipe))
-    if recipe.method == "tv":
-        return _tv(faults)
-    if faults.pilot.is_complex:
-        return sample(new_sampler(faults, recipe), faults, _COMPLEX, on_progress)
-    sampled = sample(new_sampler(faults, recipe), faults, _REAL, on_progress)
+def estimate(
+    corrected: Corrected, request: Request, preview: Effort | None, last: Estimate | None
+) -> Estimate:
+    if request.published:
+        return Estimate(_published(corrected, request))
+    if request.method == "tv":
+        return _tv(corrected)
+    effort = preview or (_COMPLEX if corrected.quick.is_complex else _REAL)
+    sampled = _sample(corrected, request, effort, last)
+    if preview or corrected.quick.is_complex:
+        return sampled
     assert sampled.amplitude_sd is not None
-    # Where the readings hardly bind the prior it would invent structure, so it yields to tv.
     doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
-    if share := float(np.interp(doubt, _GUESSWORK, (0, 1))):
-        amplitude = (1 - share) * sampled.amplitude + share * _tv(faults).amplitude
-        return replace(sampled, amplitude=amplitude)
-    return sampled
+    if not (share := float(np.interp(doubt, _GUESSWORK, (0, 1)))):
+        return sampled
+    text = f"The prior would be guessing, so {share:.0%} of this image is that of the method tv."
+    amplitude = (1 - share) * sampled.amplitude + share * _tv(corrected).amplitude
+    return replace(sampled, amplitude=amplitude, notes=(Note(text, "faded-to-tv"),))
 
 
-def _tv(faults: Faults) -> Estimate:
-    if faults.pilot.is_complex:
-        scene = solve_tv(faults.problem(), is_complex=True, steps=_COMPLEX_TV_STEPS).scene
+def _tv(corrected: Corrected) -> Estimate:
+    if corrected.quick.is_complex:
+        scene = solve_tv(corrected.problem(), is_complex=True, steps=_COMPLEX_TV_STEPS).scene
         return Estimate(abs(scene).astype(float), phase=loss_and_delay(scene)[1].astype(float))
-    ceiling = 1.0 if faults.observations.absolute else np.inf
-    return Estimate(solve_tv(faults.problem(), ceiling=ceiling).scene.astype(float))
+    ceiling = 1.0 if corrected.observations.absolute else np.inf
+    return Estimate(solve_tv(corrected.problem(), ceiling=ceiling).scene.astype(float))
 
 
-def new_sampler(faults: Faults, recipe: Recipe, chains: int = _CHAINS) -> Sampler:
+def _sample(
+    corrected: Corrected, request: Request, effort: Effort, last: Estimate | None
+) -> Estimate:
+    count = len(corrected.observations)
+    # The chains start afresh as the readings double, so that no early guess sticks.
+    if last and last.sampler and count <= 2 * last.sampler_readings:
+        sampler, count = last.sampler, last.sampler_readings
+    else:
+        sampler = _new_sampler(corrected, request, effort.chains)
+    mean, sd = (maps.astype(float) for maps in sampler.run(corrected.problem(), effort.annealing))
+    if not isinstance(sampler.form, ComplexMaps):
+        return Estimate(mean[0], sd[0], None, None, sampler, count)
+    level = sampler.form.open_level
+    return Estimate(level * (1 - mean[0]), level * sd[0], mean[1], sd[1], sampler, count)
+
+
+def _new_sampler(corrected: Corrected, request: Request, chains: int) -> Sampler:
     from thzcam.retrieval.priors.inference import LearnedPrior  # PyTorch takes seconds to load.
 
-    scene, absolute = faults.pilot.fit.scene, faults.observations.absolute
-    chart: Chart
-    if faults.pilot.is_complex:
+    scene, absolute = corrected.quick.scene, corrected.observations.absolute
+    form: SceneMaps
+    if corrected.quick.is_complex:
         level = 1.0 if absolute else open_level(scene)
-        chart = ComplexChart(*loss_and_delay(scene / level), level)
+        form = ComplexMaps(*loss_and_delay(scene / level), level)
     else:
-        chart = RealChart(scene, absolute and scene.max() > _DARK)
-    return Sampler(
-        chart, LearnedPrior(recipe.prior, recipe.device, scene.size), recipe.seed, chains
-    )
+        form = RealMaps(scene, absolute and scene.max() > _DARK)
+    prior = LearnedPrior(request.prior, request.device, scene.size)
+    return Sampler(form, prior, request.seed, chains)
 
 
-def sample(
-    sampler: Sampler, faults: Faults, schedule: Schedule, on_progress: OnProgress = None
-) -> Estimate:
-    posterior = sampler.run(faults.problem(), schedule, on_progress)
-    mean, sd = posterior.mean.astype(float), posterior.sd.astype(float)
-    if not isinstance(sampler.chart, ComplexChart):
-        return Estimate(mean[0], sd[0])
-    level = sampler.chart.open_level
-    return Estimate(level * (1 - mean[0]), level * sd[0], mean[1], sd[1])
-
-
-def _published(faults: Faults, recipe: Recipe) -> Image:
-    observations, problem = faults.observations, faults.problem()
+def _published(corrected: Corrected, request: Request) -> Image:
+    observations, problem = corrected.observations, corrected.problem()
     shape, used = observations.optics.shape, problem.used
-    matrix = np.concatenate([optics.matrix(m, np.float32) for optics, m in observations.benches])
+    benches = zip(observations.benches, observations.readings.runs, strict=True)
+    matrix = np.concatenate([optics.matrix(run.masks, np.float32) for optics, run in benches])
     # The generators draw scenes that peak at 1.
-    unit = 1.0 if observations.absolute else plateau(faults.pilot.fit.scene) or 1.0
+    unit = 1.0 if observations.absolute else plateau(corrected.quick.scene) or 1.0
     background = problem.operator.background[used] / unit
     scene = solve(
         matrix[used],
         problem.readings[used] / unit**2,
-        recipe.method,
+        request.method,
         shape=shape,
-        prior=recipe.prior,
-        seed=recipe.seed,
+        prior=request.prior,
+        seed=request.seed,
         real=True,
         background=background if background.any() else None,
-        **DIFFRACTION_OPTIONS.get(recipe.method, {}),
+        **DIFFRACTION_OPTIONS.get(request.method, {}),
     ).reshape(shape)
     return np.asarray(unit * (-scene if scene.sum() < 0 else scene).clip(min=0), float)
 

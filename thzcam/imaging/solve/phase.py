@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from thzcam.errors import InputError
 from thzcam.retrieval.operators import Array
 
 
@@ -36,9 +35,3 @@ def from_background(phase: Array, amplitude: Array) -> Array:
     if rim(lit).mean() > 0.5:
         return np.asarray(phase - np.median(rim(phase)[rim(lit)]))
     return np.asarray(phase - np.quantile(phase[lit], 0.1)) if lit.any() else phase
-
-
-def thickness_per_rad_mm(wavelength_mm: float, refractive_index: float) -> float:
-    if not 1 < refractive_index < np.inf:
-        raise InputError(f"refractive_index must be above 1, not {refractive_index}.")
-    return wavelength_mm / (2 * np.pi * (refractive_index - 1))

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from thzcam.retrieval.published.problem import Problem, Vector
+from thzcam.control import checkpoint
+from thzcam.retrieval.published.problem import MatrixProblem, Vector
+from thzcam.validation import NotNegative, Whole
 
 if TYPE_CHECKING:
     from thzcam.retrieval.priors.files import Prior
@@ -16,14 +18,14 @@ _FIRST_LATENT_SD = 0.1  # Near 0 the image is a blend of all, so it favours no w
 
 
 def generative_start(
-    problem: Problem,
+    problem: MatrixProblem,
     *,
     rng: np.random.Generator,
     shape: tuple[int, int],
     prior: "Prior | None",
-    latent_iterations: int = 200,
-    latent_step: float = 0.1,
-    tv_weight: float = 0.1,
+    latent_iterations: Whole = 200,
+    latent_step: NotNegative = 0.1,
+    tv_weight: NotNegative = 0.1,
 ) -> Vector:
     """G(z) after Adam's steps on ‖y - |field(G(z))|²‖² + tv_weight ‖G(z)‖_TV, from a random z."""
     from thzcam.retrieval.priors.files import load_network  # These two load torch.
@@ -33,6 +35,7 @@ def generative_start(
     latent = rng.normal(0, _FIRST_LATENT_SD, LATENT_SIZE)
     mean, square = np.zeros((2, LATENT_SIZE))
     for count in range(1, latent_iterations + 1):
+        checkpoint()
         image, to_latent = generate(latent)
         gradient = to_latent(objective_gradient(problem, image, tv_weight))
         mean += (1 - _MEAN_DECAY) * (gradient - mean)
@@ -42,7 +45,7 @@ def generative_start(
     return generate(latent)[0].ravel()
 
 
-def objective_gradient(problem: Problem, image: Vector, tv_weight: float) -> Vector:
+def objective_gradient(problem: MatrixProblem, image: Vector, tv_weight: NotNegative) -> Vector:
     """A subgradient in the image. The total variation is anisotropic."""
     field = problem.field(image.ravel())
     misfit = abs(field) ** 2 - problem.intensities

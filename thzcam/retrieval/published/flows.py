@@ -6,20 +6,23 @@ fitted along the gradient. That is free: the product which it needs also updates
 
 import numpy as np
 
+from thzcam.control import checkpoint
 from thzcam.errors import InputError
-from thzcam.retrieval.published.problem import Problem, Vector
+from thzcam.retrieval.published.problem import MatrixProblem, Vector
+from thzcam.validation import NotNegative, Whole
 
 _RAMP_ITERATIONS = 330
 _RELAXATION = 0.85  # Steps that end at the very bottom zigzag, and need twice the iterations.
 
 
 def wirtinger_flow(
-    problem: Problem, x: Vector, *, iterations: int = 50, step: float | None = None
+    problem: MatrixProblem, x: Vector, *, iterations: Whole = 50, step: NotNegative | None = None
 ) -> Vector:
     """Descend on ‖y - |field|²‖². `step` is where the published ramp ends: there, 0.2."""
     field, rows = problem.field(x), len(problem.intensities)
     unit_step = 1 / (rows * problem.entry_power**2 * (_power(x).sum() or 1))
     for iteration in range(1, iterations + 1):
+        checkpoint()
         misfit = _power(field) - problem.intensities
         descent = -problem.adjoint(misfit * field)
         change = problem.forward(descent)
@@ -32,14 +35,14 @@ def wirtinger_flow(
 
 
 def truncated_wirtinger_flow(
-    problem: Problem,
+    problem: MatrixProblem,
     x: Vector,
     *,
-    iterations: int = 200,
-    step: float | None = None,
-    lower_bound: float = 0.3,
-    upper_bound: float = 5.0,
-    misfit_bound: float = 5.0,
+    iterations: Whole = 200,
+    step: NotNegative | None = None,
+    lower_bound: NotNegative = 0.3,
+    upper_bound: NotNegative = 5.0,
+    misfit_bound: NotNegative = 5.0,
 ) -> Vector:
     """Climb the Poisson likelihood of the readings within bounds. The published `step` is 0.2."""
     if lower_bound >= upper_bound:
@@ -47,6 +50,7 @@ def truncated_wirtinger_flow(
     field, rows = problem.field(x), len(problem.intensities)
     known_power = _power(problem.background)
     for _ in range(iterations):
+        checkpoint()
         power = _power(field)
         misfit = problem.intensities - power
         expected = problem.row_powers * _power(x).mean() + known_power

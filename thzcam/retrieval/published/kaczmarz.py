@@ -2,18 +2,20 @@
 
 import numpy as np
 
+from thzcam.control import checkpoint
 from thzcam.errors import InputError
-from thzcam.retrieval.published.problem import Problem, Vector
+from thzcam.retrieval.published.problem import MatrixProblem, Vector
+from thzcam.validation import Whole
 
-_STEPS_AT_ONCE = 2**17  # Compiled code cannot be interrupted.
+_ENTRIES_AT_ONCE = 2**28  # About 0.1 s of work, since compiled code cannot be interrupted.
 
 
 def kaczmarz(
-    problem: Problem,
+    problem: MatrixProblem,
     x: Vector,
     *,
     rng: np.random.Generator,
-    iterations: int = 100_000,
+    iterations: Whole = 100_000,
     clip: bool = False,
 ) -> Vector:
     """`clip` keeps a real x within [0, 1] after every step, which the paper does not."""
@@ -26,7 +28,9 @@ def kaczmarz(
     parts = np.array([x.real] if problem.real else [x.real, x.imag], precision)
     amplitudes = np.sqrt(problem.intensities.clip(min=0))
     usable = np.flatnonzero(problem.row_powers)
-    for done in range(0, iterations, _STEPS_AT_ONCE):
-        order = rng.choice(usable, min(_STEPS_AT_ONCE, iterations - done))
+    at_once = _ENTRIES_AT_ONCE // problem.unknowns + 1
+    for done in range(0, iterations, at_once):
+        checkpoint()
+        order = rng.choice(usable, min(at_once, iterations - done))
         project(rows, problem.row_powers, amplitudes, problem.background, order, parts, clip)
     return np.asarray(np.array([1, 1j][: len(parts)], x.dtype) @ parts)

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from thzcam.errors import InputError
+from thzcam.validation import numbers
 
 Vector = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Problem:
+class MatrixProblem:
     """Products with the matrix are in its own precision. Every vector is in double precision."""
 
     matrix: NDArray[Any]
@@ -25,7 +26,7 @@ class Problem:
     def checked(
         cls, matrix: ArrayLike, intensities: ArrayLike, background: ArrayLike | None, real: bool
     ) -> Self:
-        matrix = _numbers("The matrix", matrix)
+        matrix = numbers("The matrix", matrix)
         if matrix.ndim != 2 or matrix.size == 0:
             raise InputError(
                 "The matrix needs a row for each intensity and a column for each unknown, "
@@ -73,7 +74,7 @@ class Problem:
 
 
 def checked_vector(name: str, values: ArrayLike, length: int, real: bool = False) -> Vector:
-    vector = _numbers(name, values)
+    vector = numbers(name, values)
     if vector.shape != (length,):
         raise InputError(
             f"To suit the matrix, {name} must have the shape ({length},), not {vector.shape}."
@@ -83,16 +84,6 @@ def checked_vector(name: str, values: ArrayLike, length: int, real: bool = False
     if real and np.iscomplex(vector).any():
         raise InputError(f"{name} must be real, not complex.")
     return vector.real.astype(np.float64) if real else vector.astype(np.complex128)
-
-
-def _numbers(name: str, values: ArrayLike) -> NDArray[Any]:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{name} must be an array whose rows have one length.") from error
-    if array.dtype.kind not in "biufc":
-        raise InputError(f"{name} must be an array of numbers, not of {array.dtype}.")
-    return array
 
 
 def _product(matrix: NDArray[Any], vector: Vector) -> NDArray[np.complex128]:

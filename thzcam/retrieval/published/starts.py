@@ -5,21 +5,23 @@ from dataclasses import replace
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from thzcam.retrieval.published.problem import Problem, Vector
+from thzcam.control import checkpoint
+from thzcam.retrieval.published.problem import MatrixProblem, Vector
 from thzcam.retrieval.spectral.preprocessing import mean_intensity, preprocess
+from thzcam.validation import NotNegative
 
 
-def random_start(problem: Problem, *, rng: np.random.Generator) -> Vector:
+def random_start(problem: MatrixProblem, *, rng: np.random.Generator) -> Vector:
     return _as_bright_as_readings(problem, _as_signal(problem, _noise(problem, rng)))
 
 
 def spectral_start(
-    problem: Problem,
+    problem: MatrixProblem,
     *,
     rng: np.random.Generator,
     preprocessing: str = "noiseless",
-    variance: float | None = None,
-    tolerance: float = 1e-3,
+    variance: NotNegative | None = None,
+    tolerance: NotNegative = 1e-3,
 ) -> Vector:
     """The top eigenvector of Σ T(y) a aᴴ, to a residual of `tolerance`.
 
@@ -35,12 +37,13 @@ def spectral_start(
 
 
 def _top_eigenvector(
-    problem: Problem, weights: Vector, tolerance: float, rng: np.random.Generator
+    problem: MatrixProblem, weights: Vector, tolerance: NotNegative, rng: np.random.Generator
 ) -> Vector:
     """By Lanczos iteration on the real and imaginary parts, from products with the matrix."""
     weights = weights / (len(weights) * problem.entry_power)
 
     def times(parts: Vector) -> Vector:
+        checkpoint()
         x = _as_signal(problem, parts.ravel())
         # The tolerance is relative to the eigenvalue, which without the shift can be 0.
         return np.asarray(problem.adjoint(weights * problem.forward(x)) + x).view(np.float64)
@@ -52,14 +55,14 @@ def _top_eigenvector(
     return _as_bright_as_readings(problem, _as_signal(problem, parts))
 
 
-def _noise(problem: Problem, rng: np.random.Generator) -> Vector:
+def _noise(problem: MatrixProblem, rng: np.random.Generator) -> Vector:
     return rng.standard_normal(problem.unknowns * (1 if problem.real else 2))
 
 
-def _as_signal(problem: Problem, parts: Vector) -> Vector:
+def _as_signal(problem: MatrixProblem, parts: Vector) -> Vector:
     return parts if problem.real else parts.view(np.complex128)
 
 
-def _as_bright_as_readings(problem: Problem, x: Vector) -> Vector:
+def _as_bright_as_readings(problem: MatrixProblem, x: Vector) -> Vector:
     brightness = np.mean(abs(problem.forward(x)) ** 2)
     return np.asarray(x * np.sqrt(mean_intensity(problem.intensities) / (brightness or 1)))

@@ -1,6 +1,6 @@
 """Trains the general prior."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from thzcam.control import checkpoint
 from thzcam.retrieval.priors.denoiser import Denoiser
 
 STEPS, BATCH_SIZE = 54_000, 32
@@ -19,7 +20,6 @@ def train_denoiser(
     scenes: Iterator[NDArray[np.float32]],
     steps: int = STEPS,
     seed: int = 0,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
     start: Denoiser | None = None,
 ) -> Denoiser:
     """Train on endless equal-sized `scenes` in [0, 1], from scratch or on from `start`."""
@@ -39,7 +39,7 @@ def train_denoiser(
         adam.param_groups[0]["lr"] = 1.5e-3 * pace
         adam.step()
         _muon_step(kernels, momenta, 6e-3 * pace)
-        on_progress(step + 1, steps)
+        checkpoint((step + 1, steps))
     return network  # type: ignore[no-any-return]
 
 

@@ -1,13 +1,12 @@
 """Trains a generator as Reiche and Jung do: a VAE on the l2-regularised ELBO."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
 from torch.nn import functional
 
+from thzcam.control import checkpoint
 from thzcam.retrieval.priors.generator import HIDDEN_SIZE, LATENT_SIZE, SIDE, Generator
 
 EPOCHS, BATCH_SIZE = 50, 128
@@ -17,7 +16,6 @@ def train_generator(
     pictures: NDArray[np.float32],
     epochs: int = EPOCHS,
     seed: int = 0,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Generator:
     """Fit a VAE to (count, 28, 28) pictures in [0, 1], and return its decoder."""
     torch.manual_seed(seed)
@@ -39,5 +37,6 @@ def train_generator(
             optimiser.zero_grad()
             ((misfit + divergence) / len(batch)).backward()
             optimiser.step()
-        on_progress(epoch + 1, epochs)
+            checkpoint()
+        checkpoint((epoch + 1, epochs))
     return generator

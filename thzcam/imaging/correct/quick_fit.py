@@ -16,7 +16,7 @@ _FAINT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Pilot:
+class QuickFit:
     """With a `start`, it takes only a few steps from there, as a live image needs."""
 
     problem: Problem
@@ -37,14 +37,22 @@ class Pilot:
             steep=self.steep,
         )
 
-    def rival(self, problem: Problem, is_complex: bool | None = None) -> "Pilot":
+    @property
+    def scene(self) -> Array:
+        return self.fit.scene
+
+    @property
+    def cost(self) -> float:
+        return self.fit.cost
+
+    def rival(self, problem: Problem, is_complex: bool | None = None) -> "QuickFit":
         """A fit to another model of the readings, whose cost compares with this one's."""
         kind = self.is_complex if is_complex is None else is_complex
-        return Pilot(problem, kind, steep=self.fit.steep)
+        return QuickFit(problem, kind, steep=self.fit.steep)
 
     @cached_property
     def predicted(self) -> Array:
-        return self.problem.predict(self.fit.scene)
+        return self.problem.predict(self.scene)
 
     @cached_property
     def misfit(self) -> Array:

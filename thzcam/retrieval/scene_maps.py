@@ -7,7 +7,7 @@ import numpy as np
 from thzcam.retrieval.operators import Array
 
 
-class Chart(ABC):
+class SceneMaps(ABC):
     """Each map has a scale, which starts at the map's peak and may move within its `bounds`."""
 
     def __init__(self, start: Array, bounds: list[tuple[float, float]]) -> None:
@@ -25,7 +25,7 @@ class Chart(ABC):
         """The scenes of (batch, maps, rows, cols), and their change with each map."""
 
 
-class RealChart(Chart):
+class RealMaps(SceneMaps):
     """One map: the transmission. If that is `absolute`, full transmission is near 1."""
 
     def __init__(self, scene: Array, absolute: bool) -> None:
@@ -35,7 +35,7 @@ class RealChart(Chart):
         return (maps * self.scales)[:, 0], self.scales[None]
 
 
-class ComplexChart(Chart):
+class ComplexMaps(SceneMaps):
     """Two maps that are 0 in the open beam: the loss of amplitude, and the phase delay."""
 
     def __init__(self, loss: Array, delay_rad: Array, open_level: float) -> None:

@@ -1,0 +1,75 @@
+"""The runs of the target, as the fit takes them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.errors import InputError
+from thzcam.optics.model import Optics
+from thzcam.readings.lockin_phase import project, signal_of
+from thzcam.readings.sequence import Readings
+from thzcam.storage.run import Role, Run
+from thzcam_calibration.parameters import Array
+
+MIN_READINGS = 60  # Three for each parameter.
+_MAX_SIDE = {"coherent": 256, "bucket": 128}
+_BUCKET_PIXELS = 2**19  # Its model propagates every mask at every step, so it takes only so many.
+# A known target leaves little to confound, but only the mean gain is wanted: a gentle curve does.
+_READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER = 80, 5
+
+
+class Measurement:
+    """`signal` is that of the `readings`, in units of `unit`."""
+
+    def __init__(self, runs: Sequence[Run], guess_mm: float | None = None) -> None:
+        check_grid(runs[0].optics)
+        for run in runs:
+            if (count := int((run.usable & (run.roles == Role.CODING)).sum())) < MIN_READINGS:
+                raise InputError(
+                    f"{run.path or 'The run'} has {count} usable readings of coding masks. "
+                    f"Calibration needs at least {MIN_READINGS}, and 400 is a good number."
+                )
+        # An earlier calibration has no say in the sign.
+        self.readings = Readings.of(list(map(_used_part, runs)), signal_of(runs[0], 0.0)[1])
+        self.runs, self.optics = self.readings.runs, runs[0].optics
+        self.travels_mm = [run.optics.standoff_mm - self.optics.standoff_mm for run in runs]
+        if guess_mm is not None:
+            self.optics = replace(self.optics, standoff_mm=guess_mm)
+        self.unit = float(np.quantile(abs(self.readings.signal[self.readings.usable]), 0.9)) or 1.0
+        self.signal = self.readings.signal / self.unit
+        shapes = self.readings.drift_shapes(1 / _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER)
+        basis = np.vstack([np.zeros((0, len(self.signal))), *shapes]).T
+        self.drift_basis = basis - basis.mean(axis=0)
+
+    def brightness(self, places: NDArray[np.intp]) -> float:
+        """The signal at `places` over that under a typical coding mask."""
+        typical = np.median(abs(self.signal[self.readings.coding & self.readings.usable]))
+        return float(np.median(abs(self.signal[places])) / (typical or 1))
+
+    def across_phase(self) -> Array:
+        """A lock-in's channel that holds only noise; empty if there is none."""
+        idle = [
+            project(run.intensities, run.quadratures, phase_deg + 90)[known]
+            for run in self.runs
+            if (phase_deg := signal_of(run)[1]) is not None
+            for known in [run.usable & np.isfinite(run.quadratures)]
+        ]
+        return np.concatenate([np.zeros(0), *idle]) / self.unit
+
+
+def check_grid(optics: Optics) -> None:
+    if max(optics.shape) > (limit := _MAX_SIDE[optics.detection]):
+        raise InputError(
+            f"A grid of {optics.shape[0]} x {optics.shape[1]} pixels is beyond calibration's "
+            f"limit of {limit} x {limit} for a {optics.detection} detector."
+        )
+
+
+def _used_part(run: Run) -> Run:
+    if run.optics.detection != "bucket":
+        return run
+    return run[
+        : np.flatnonzero(run.usable)[: max(400, _BUCKET_PIXELS // run.masks[0].size)][-1] + 1
+    ]
