@@ -57,7 +57,7 @@ def test_a_denoiser_goes_on_from_a_copy_of_the_shipped_one(pictures):
         ("general", {}, "needs --mnist"),
         ("mnist", {"pictures": "."}, "takes no --pictures"),
         ("denoisr", {}, "Did you mean 'denoiser'"),
-        ("shepp-logan", {"steps": 0}, "steps must be"),
+        ("shepp-logan", {"steps": 0}, "steps cannot be 0"),
         ("shepp-logan", {}, "exists already"),
     ],
 )

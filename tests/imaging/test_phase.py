@@ -36,7 +36,7 @@ def test_plastic_is_recognised_and_its_void_shows(pair, method):
         result.thickness_mm[11:13, 16:18].mean(),
     )
     assert sheet_mm - void_mm == pytest.approx(0.2, abs=0.07)
-    assert "complex" in result.corrections[-1]
+    assert "phase" in [note.kind for note in result.corrections]
 
 
 def test_a_delay_of_more_than_half_a_wave_is_unwrapped(pair):
@@ -49,8 +49,8 @@ def test_a_delay_of_more_than_half_a_wave_is_unwrapped(pair):
 
 def test_data_that_cannot_give_the_phase_say_so(pair, measure):
     assert (
-        "do not determine the phase"
-        in thzcam.reconstruct(pair("void", 20), scene="complex").warnings[0]
+        thzcam.reconstruct(pair("void", 20), scene="complex").warnings[0].kind
+        == "phase-undetermined"
     )
     with pytest.raises(thzcam.Error, match="cannot determine the phase"):
         thzcam.reconstruct(measure(count=5, detection="bucket")[0], scene="complex")
