@@ -1,6 +1,5 @@
 """Tells which differences between two maps go beyond their errors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
