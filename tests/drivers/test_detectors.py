@@ -7,7 +7,7 @@ import pytest
 import thzcam
 from thzcam import Flag
 from thzcam.readings.lockin_phase import signal_of
-from thzcam_sim.emulators.rc_filter import RcFilter
+from thzcam_sim.emulators.lockins.rc_filter import RcFilter
 
 LOCKINS = ["sr830", "sr860"]
 

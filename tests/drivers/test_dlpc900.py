@@ -11,7 +11,7 @@ from thzcam.optics.masks import bernoulli
 from thzcam_drivers.dlpc900 import DLPC900
 from thzcam_drivers.dlpc900.images import encode
 from thzcam_drivers.layout import Layout, Tiles
-from thzcam_sim.emulators.dlpc900_image import decode
+from thzcam_sim.emulators.dlpc900.images import decode
 
 
 def test_encoding_is_that_of_ti_s_guide():

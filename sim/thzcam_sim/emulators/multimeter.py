@@ -16,7 +16,7 @@ _SHORT = {word.upper(): re.sub("[a-z]", "", word) for word in (*_KEYWORDS, "RANG
 _OPTIONAL = ("", "SENS", "SENSE", "DC")
 
 
-class Multimeter(TextInstrument):
+class EmulatedMultimeter(TextInstrument):
     line_end = re.compile(rb"\n")
     stale_replies = b"+9.87654321E-01\r\n+9.87654321E-01\r\n"
 

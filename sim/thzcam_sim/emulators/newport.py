@@ -8,7 +8,7 @@ _FOLLOWING_ERROR = 1 << 5
 _WRONG_STATE = {"0A": "H", "1E": "L", "28": "M", "33": "K", "3D": "J"}
 
 
-class Newport(Carriage):
+class EmulatedNewport(Carriage):
     stale_replies = b"1TS000033\r\n1TP77.7\r\n"
     _error = "@"
 

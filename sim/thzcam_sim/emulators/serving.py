@@ -12,20 +12,22 @@ from thzcam.acquisition.bench import Bench
 from thzcam.errors import InputError, require_choice
 from thzcam.storage.files import StrPath, new_file
 from thzcam_sim.bench import VirtualBench
-from thzcam_sim.emulators import dlpc900, multimeter, newport, sr830, sr860, zaber
+from thzcam_sim.emulators import multimeter, newport, zaber
 from thzcam_sim.emulators.beam import Beam
 from thzcam_sim.emulators.control import SampleChanger
+from thzcam_sim.emulators.dlpc900.controller import EmulatedDLPC900
 from thzcam_sim.emulators.faults import Fault
 from thzcam_sim.emulators.instrument import TextInstrument
+from thzcam_sim.emulators.lockins import sr830, sr860
 from thzcam_sim.emulators.wires import HAS_TERMINALS, LOOPBACK, on_socket, on_terminal
 from thzcam_sim.scenes import Map
 
 DETECTORS: dict[str, Callable[[Beam], TextInstrument]] = {
-    "sr830": sr830.SR830,
-    "sr860": sr860.SR860,
-    "multimeter": multimeter.Multimeter,
+    "sr830": sr830.EmulatedSR830,
+    "sr860": sr860.EmulatedSR860,
+    "multimeter": multimeter.EmulatedMultimeter,
 }
-STAGES = {"zaber": zaber.Zaber, "newport": newport.Newport, "none": None}
+STAGES = {"zaber": zaber.EmulatedZaber, "newport": newport.EmulatedNewport, "none": None}
 _HEADING = "# Written by thzcam sim serve, and good only while that runs.\n\n"
 _QUICK_FILTER = {"time_constant_s": 1e-4, "slope_db": 12, "sensitivity_v": 1.0}
 _DRIVER_KEYS: dict[str, dict[str, Any]] = {
@@ -88,7 +90,7 @@ def serve(
         raise InputError("This system has no pseudo-terminals. Use the sockets.")
     stated = Bench.load(bench)
     beam = Beam(VirtualBench.of(stated))
-    instruments = {"modulator": dlpc900.DLPC900(beam), "detector": DETECTORS[detector](beam)}
+    instruments = {"modulator": EmulatedDLPC900(beam), "detector": DETECTORS[detector](beam)}
     if (emulator := STAGES[stage]) and stated.travel:
         instruments["stage"] = emulator(beam)
     served = ServedBench(Path(path), beam, instruments)

@@ -24,7 +24,7 @@ class _Rejected(Exception):
     pass
 
 
-class Zaber(Carriage):
+class EmulatedZaber(Carriage):
     stale_replies = b"@01 1 OK IDLE -- 123\r\n!01 1 IDLE --\r\n#01 0 text\r\n"
     _interrupted = False
 

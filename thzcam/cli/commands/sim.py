@@ -48,7 +48,7 @@ def serve(
     ) as served:
         for name, instrument in served.instruments.items():
             places = f"127.0.0.1:{served.ports[name]}  {served.terminals.get(name, '')}"
-            print(f"{name:10} {type(instrument).__name__:11} {places}".rstrip())
+            print(f"{name:10} {type(instrument).__name__:19} {places}".rstrip())
         print(
             f'Serving until Ctrl-C. In another terminal: thzcam check "{write_bench}"', flush=True
         )

@@ -3,12 +3,17 @@
 import re
 from typing import ClassVar
 
-from thzcam_sim.emulators.lockin import HEADROOM, LockIn, one_three_ten, one_two_five
+from thzcam_sim.emulators.lockins.lockin import (
+    HEADROOM,
+    EmulatedLockIn,
+    one_three_ten,
+    one_two_five,
+)
 
 _INPUT_RANGES_V = (1.0, 0.3, 0.1, 0.03, 0.01)
 
 
-class SR860(LockIn):
+class EmulatedSR860(EmulatedLockIn):
     IDENTITY = "Stanford_Research_Systems,SR860,000000,v1.47"
     INDEXED: ClassVar = {
         "RSRC": (1, 3),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thzcam_sim.emulators.beam import Beam
-from thzcam_sim.emulators.dlpc900_image import Row, decode
+from thzcam_sim.emulators.dlpc900.images import Row, decode
 from thzcam_sim.emulators.instrument import Instrument
 
 _REPORT, _LONGEST_MESSAGE = 64, 512
@@ -20,7 +20,7 @@ class _Refused(Exception):
     pass
 
 
-class DLPC900(Instrument):
+class EmulatedDLPC900(Instrument):
     """The middle of the DMD is imaged onto the wafer, `cell_px` mirrors to a pixel."""
 
     stale_replies = b"\xc0\x77\x01\x00\x03".ljust(_REPORT, b"\0")

@@ -9,13 +9,13 @@ from typing import ClassVar
 
 from thzcam_sim.emulators.beam import Beam
 from thzcam_sim.emulators.instrument import TextInstrument
-from thzcam_sim.emulators.rc_filter import RcFilter
+from thzcam_sim.emulators.lockins.rc_filter import RcFilter
 
 HEADROOM = 1.09  # Of full scale, where the outputs clip.
 _EXECUTION_ERROR, _COMMAND_ERROR, _UNLOCKED = 1 << 4, 1 << 5, 1 << 3
 
 
-class LockIn(TextInstrument):
+class EmulatedLockIn(TextInstrument):
     IDENTITY: ClassVar[str]
     INDEXED: ClassVar[Mapping[str, tuple[int, int]]]  # At power-on, and the highest.
     FIRST_OUTPUT: ClassVar[int]  # The number of X, after which come Y, R and θ.

@@ -3,13 +3,18 @@
 import re
 from typing import ClassVar
 
-from thzcam_sim.emulators.lockin import HEADROOM, LockIn, one_three_ten, one_two_five
+from thzcam_sim.emulators.lockins.lockin import (
+    HEADROOM,
+    EmulatedLockIn,
+    one_three_ten,
+    one_two_five,
+)
 
 _OUTPUT_OVERLOAD, _TIME_CONSTANT_CHANGED = 1 << 2, 1 << 5
 _LONGEST_ABOVE_200_HZ = 13  # 30 s.
 
 
-class SR830(LockIn):
+class EmulatedSR830(EmulatedLockIn):
     IDENTITY = "Stanford_Research_Systems,SR830,s/n00000,ver1.07 "
     INDEXED: ClassVar = {
         "OUTX": (0, 1),

@@ -1,0 +1,1 @@
+"""The emulated SRS lock-ins."""
