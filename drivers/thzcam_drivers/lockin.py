@@ -23,10 +23,18 @@ _RELATCH_S = 0.05  # Time for an overload that lasts to latch again.
 class Setting(NamedTuple):
     command: str
     values: Sequence[Any]  # By index.
+    channel: int | None = None  # Of a command that takes one first.
+
+    def query(self) -> str:
+        return f"{self.command}?" if self.channel is None else f"{self.command}? {self.channel}"
+
+    def assignment(self, index: int) -> str:
+        return f"{self.command} {'' if self.channel is None else f'{self.channel}, '}{index}"
 
 
 class LockIn(Detector):
     MODELS: ClassVar[str]
+    RANGE: ClassVar[str]  # The setting beyond which a voltage overloads.
     SETTINGS: ClassVar[Mapping[str, Setting]]  # The time constant last, as others can change it.
 
     def __init__(self, link: VisaLink, wanted: Mapping[str, float | None]) -> None:
@@ -77,13 +85,16 @@ class LockIn(Detector):
     def correlation_time_s(self) -> float:
         return float(_CORRELATION[self._setting("slope_db")] * self._setting("time_constant_s"))
 
+    def range_limit(self) -> float | None:
+        return float(self._setting(self.RANGE)) if self.units == "V" else None
+
     def close(self) -> None:
         self._link.close()
 
     def _apply(self, indices: Mapping[str, int]) -> None:
         def send() -> None:
             for key, index in indices.items():
-                self._link.write(f"{self.SETTINGS[key].command} {index}")
+                self._link.write(self.SETTINGS[key].assignment(index))
 
         self._link.exchange(send)
         for key, index in indices.items():
@@ -94,9 +105,9 @@ class LockIn(Detector):
                 )
 
     def _setting(self, key: str) -> Any:
-        command, values = self.SETTINGS[key]
-        link = self._link
-        return values[link.exchange(lambda: parse_index(link.ask(f"{command}?"), len(values)))]
+        setting, link = self.SETTINGS[key], self._link
+        values = setting.values
+        return values[link.exchange(lambda: parse_index(link.ask(setting.query()), len(values)))]
 
     def _number(self, query: str) -> float:
         return self._link.exchange(lambda: parse_numbers(self._link.ask(query), 1)[0])

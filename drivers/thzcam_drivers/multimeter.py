@@ -2,10 +2,10 @@
 
 import re
 from contextlib import ExitStack, suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt
-from pyvisa.constants import StopBits
+from pyvisa.constants import Parity, StopBits
 
 from thzcam.acquisition.devices import Detector, Reading
 from thzcam.errors import DeviceError
@@ -19,6 +19,7 @@ _RANGES_V = (0.1, 1, 10, 100, 1000)
 _LINE_CYCLES = (0.02, 0.06, 0.2, 1, 10, 100)  # Only some models have 0.06.
 _OVERLOAD = 9.9e37  # SCPI's infinity, and just below its NaN.
 _CYCLE_S = 2 / 50  # At most: autozero doubles it.
+_DEVICE_CLEAR = "\x03"  # On RS-232. It ends a measurement, and empties both queues.
 
 
 class Multimeter(Detector):
@@ -33,6 +34,7 @@ class Multimeter(Detector):
         response_ms: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 0.0,
         rs232: bool | None = None,
         baud_rate: PositiveInt = 9600,
+        parity: Literal["none", "even", "odd"] = "none",
         timeout_s: Seconds = 2.0,
         visa_library: str = "",
     ) -> None:
@@ -49,7 +51,8 @@ class Multimeter(Detector):
             timeout_s=timeout_s + nplc * _CYCLE_S,
             baud_rate=baud_rate,
             stop_bits=StopBits.two,
-            preamble=("SYST:REM",) * self._on_rs232,
+            parity=Parity[parity],
+            preamble=(_DEVICE_CLEAR, "SYST:REM") * self._on_rs232,
         )
         with ExitStack() as on_failure:
             on_failure.callback(self._link.close)
@@ -81,6 +84,10 @@ class Multimeter(Detector):
 
     def correlation_time_s(self) -> float:
         return self._response_s / 2
+
+    def range_limit(self) -> float | None:
+        range_v = self.settings()["range_v"]
+        return None if range_v == "auto" else float(range_v)
 
     def close(self) -> None:
         if self._on_rs232:

@@ -13,7 +13,8 @@ from thzcam_drivers.serial_link import SerialLink
 
 _BAUD_RATES = {"smc100": 57600, "conex": 921600}
 _NOT_REFERENCED, _READY = range(0x0A, 0x12), range(0x32, 0x39)
-_HOMING, _MOVING = (0x1E, 0x1F), (0x28,)
+_HOMING = (0x1E, 0x1F)
+_MOVING = {"smc100": (0x28,), "conex": (0x28, 0x46, 0x47)}  # Tracking; on an SMC100, jogging.
 _REFUSALS = {
     "C": "the value is out of range",
     "G": "that is beyond its own limits",
@@ -46,7 +47,7 @@ class Newport(PolledStage):
         timeout_s: Seconds = 2.0,
         move_timeout_s: Seconds = 120.0,
     ) -> None:
-        self._address = address
+        self._address, self._moving = address, _MOVING[controller]
         link = SerialLink(
             "Newport stage",
             port,
@@ -78,7 +79,7 @@ class Newport(PolledStage):
 
     def _is_moving(self) -> bool:
         errors, state = self._status()
-        if state not in (*_HOMING, *_MOVING, *_READY):
+        if state not in (*_HOMING, *self._moving, *_READY):
             faults = ", ".join(name for bit, name in enumerate(_FAULTS) if errors >> bit & 1)
             raise DeviceError(
                 f"The {self._link.name} gave up its move ({faults or 'no fault reported'}; state "

@@ -27,8 +27,10 @@ class MaskWindow(QWindow):
         self.setTitle("thzcam masks")
         self.setCursor(Qt.CursorShape.BlankCursor)
         flags = Qt.WindowType
-        self.setFlags(flags.FramelessWindowHint | flags.WindowStaysOnTopHint)
+        on_top = flags.FramelessWindowHint | flags.WindowStaysOnTopHint
+        self.setFlags(on_top | flags.WindowDoesNotAcceptFocus)  # Ctrl-C must reach the terminal.
         self.setGeometry(screen.geometry())
+        self.setWindowStates(Qt.WindowState.WindowFullScreen)  # showFullScreen would ask for focus.
 
     def event(self, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Expose, QEvent.Type.Resize):
@@ -108,7 +110,7 @@ def main() -> None:
         lambda removed: removed is screen and _fail("The modulator's screen was unplugged.")
     )
     window = MaskWindow(screen)
-    window.showFullScreen()
+    window.setVisible(True)
     Thread(target=_relay, args=[window], daemon=True).start()
     application.exec()
     _fail("The modulator's window was closed.")

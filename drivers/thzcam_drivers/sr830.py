@@ -18,7 +18,7 @@ _TIME_CONSTANT_CHANGED = 1 << 5
 
 
 class SR830(LockIn):
-    MODELS = "SR830"
+    MODELS, RANGE = "SR830", "sensitivity_v"
     SETTINGS: ClassVar = {
         "reference": Setting("FMOD", ("external", "internal")),
         "input": Setting("ISRC", ("A", "A-B", "current, 1 MOhm", "current, 100 MOhm")),
@@ -56,6 +56,7 @@ class SR830(LockIn):
         filtering = {"time_constant_s": time_constant_s, "slope_db": slope_db}
         super().__init__(link, filtering | {"sensitivity_v": sensitivity_v})
         self._time_constant_in_force: int | None = None
+        link.exchange(lambda: link.write("OEXP 1,0,0;OEXP 2,0,0"))  # Offsets alter what is read.
 
     def arm(self) -> None:
         super().arm()

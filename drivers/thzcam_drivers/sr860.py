@@ -12,11 +12,17 @@ from thzcam_drivers.link import BadReply, Seconds
 from thzcam_drivers.lockin import SLOPES_DB, LockIn, Setting, flags_of
 from thzcam_drivers.visa_link import VisaLink
 
-_STATUS_BITS = {Flag.OVERLOAD: 0b101_0011, Flag.UNLOCKED: 0b1000}  # Outputs, input, sync filter.
+# The input and the sync filter. Bits 0 and 1 concern only the analogue outputs.
+_STATUS_BITS = {Flag.OVERLOAD: 0b101_0000, Flag.UNLOCKED: 0b1000}
+_ALTERING = {  # These change the X and Y that are read.
+    f"{output}_{name}": Setting(command, (False, True), channel)
+    for name, command in (("offset", "COFA"), ("ratio", "CRAT"))
+    for channel, output in enumerate("xy")
+}
 
 
 class SR860(LockIn):
-    MODELS = "SR860|SR865A?"
+    MODELS, RANGE = "SR860|SR865A?", "input_range_v"
     SETTINGS: ClassVar = {
         "reference": Setting("RSRC", ("internal", "external", "dual", "chop")),
         "input": Setting("IVMD", ("voltage", "current")),
@@ -24,6 +30,7 @@ class SR860(LockIn):
         "coupling": Setting("ICPL", ("AC", "DC")),
         "sync_filter": Setting("SYNC", (False, True)),
         "advanced_filter": Setting("ADVFILT", (False, True)),
+        **_ALTERING,
         "input_range_v": Setting("IRNG", (1.0, 0.3, 0.1, 0.03, 0.01)),
         "sensitivity_v": Setting("SCAL", series(1e-9, (1, 2, 5), 28)[::-1]),
         "slope_db": Setting("OFSL", SLOPES_DB),
@@ -47,6 +54,7 @@ class SR860(LockIn):
         )
         wanted = {
             "advanced_filter": False,  # The wait after each mask is that of RC filters.
+            **dict.fromkeys(_ALTERING, False),
             "input_range_v": input_range_v,
             "sensitivity_v": sensitivity_v,
             "slope_db": slope_db,

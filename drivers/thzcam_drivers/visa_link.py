@@ -1,12 +1,14 @@
 """The link to a detector, through pyvisa."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyvisa
 from pyvisa import rname
-from pyvisa.constants import StatusCode, StopBits
+from pyvisa.constants import Parity, StatusCode, StopBits
+from pyvisa_py.protocols.rpc import RPCError
 
 from thzcam.errors import DeviceError, InputError
 from thzcam_drivers.line_link import LONGEST_LINE, LineLink, Marker
@@ -45,15 +47,19 @@ class VisaLink(LineLink):
         timeout_s: float,
         baud_rate: int,
         stop_bits: StopBits = StopBits.one,
+        parity: Parity = Parity.none,
         reply_end: str = "\n",
         preamble: tuple[str, ...] = (),
     ) -> None:
         super().__init__(f"{model} at {resource}", timeout_s, Marker("*IDN?", _IDENTITY, preamble))
         self._resource, self._library, self._reply_end = resource, library, reply_end
         self._session_timeout_s = timeout_s  # Setting it is slow, so only changes are sent.
-        self._framing: dict[str, Any] = (
-            {"baud_rate": baud_rate, "stop_bits": stop_bits} if is_serial(resource) else {}
-        )
+        framing: dict[str, Any] = {
+            "stop_bits": stop_bits,
+            "parity": parity,
+            "data_bits": 7 if parity else 8,
+        }
+        self._serial = {"baud_rate": baud_rate, **framing} if is_serial(resource) else {}
 
     def require_model(self, pattern: str) -> None:
         """Connect, and see that this is the instrument that the driver was written for."""
@@ -65,21 +71,30 @@ class VisaLink(LineLink):
             )
 
     def write(self, line: str) -> None:
-        try:
+        with self._waiting(self.timeout_s):
             self._session.write_raw(f"{line}\n".encode("ascii"))
-        except pyvisa.Error as error:
-            raise OSError(str(error)) from error
+
+    def read_bytes(self, count: int) -> bytes:
+        """Binary data, in which a line's end means nothing."""
+        with self._waiting(self.timeout_s):
+            return bytes(self._session.read_bytes(count))
 
     def _read_line(self, timeout_s: float) -> bytes | None:
+        with suppress(TimeoutError), self._waiting(timeout_s):
+            return bytes(self._session.visalib.read(self._session.session, LONGEST_LINE)[0])
+        return None
+
+    @contextmanager
+    def _waiting(self, timeout_s: float) -> Iterator[None]:
+        """Use the session, which has one timeout for reads and writes. It fails as OSError."""
         try:
             if timeout_s != self._session_timeout_s:
                 self._session.timeout, self._session_timeout_s = 1000 * timeout_s, timeout_s
-            line: bytes = self._session.visalib.read(self._session.session, LONGEST_LINE)[0]
-        except pyvisa.VisaIOError as error:
-            if error.error_code == StatusCode.error_timeout:
-                return None
+            yield
+        except (pyvisa.Error, RPCError) as error:  # pyvisa-py lets the latter through, on VXI-11.
+            if getattr(error, "error_code", None) == StatusCode.error_timeout:
+                raise TimeoutError(f"it gave no reply within {timeout_s:g} s") from error
             raise OSError(str(error)) from error
-        return line
 
     def _connect(self) -> None:
         self._session_timeout_s = self.timeout_s
@@ -89,17 +104,17 @@ class VisaLink(LineLink):
                 open_timeout=round(1000 * self.timeout_s),
                 timeout=1000 * self.timeout_s,
                 read_termination=self._reply_end,
-                **self._framing,
+                **self._serial,
             )
         except Exception as error:  # Its backends raise ValueError, and even a bare Exception.
             raise OSError(" ".join(str(error).split())) from error
 
     def _resynchronise(self) -> None:
         if not is_byte_stream(self._resource):
-            with suppress(pyvisa.Error):  # Not every backend has a device clear.
+            with suppress(OSError), self._waiting(self.timeout_s):  # Not every backend can.
                 self._session.clear()
         super()._resynchronise()
 
     def _disconnect(self) -> None:
-        with suppress(pyvisa.Error):
+        with self._waiting(self._session_timeout_s):
             self._session.close()

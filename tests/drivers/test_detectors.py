@@ -1,13 +1,17 @@
 import math
+from pathlib import Path
 from threading import Event
 
 import numpy as np
 import pytest
+import pyvisa
+from pyvisa_py.protocols.rpc import RPCError
 
 import thzcam
 from thzcam import Flag
 from thzcam.readings.lockin_phase import signal_of
 from thzcam_sim.emulators.lockins.rc_filter import RcFilter
+from thzcam_sim.emulators.wires import HAS_TERMINALS
 
 LOCKINS = ["sr830", "sr860"]
 
@@ -127,3 +131,76 @@ def test_multimeter_is_handed_back_to_its_front_panel(served, connect):
     meter.answer_line = lambda line: heard.set() or "" if line == "SYST:LOC" else answer(line)
     camera.close()
     assert heard.wait(10)
+
+
+@pytest.mark.parametrize(
+    ("detector", "left_on"),
+    [
+        ("sr830", {("OEXP", 1): "10.00,0"}),
+        ("sr860", {("COFA", 0): "1", ("COFP", 0): "10", ("CRAT", 1): "1"}),
+    ],
+)
+def test_offset_and_ratio_of_the_last_user_are_cleared(
+    served, connect, assert_on_own_masks, tmp_path, detector, left_on
+):
+    bench = served(detector=detector)
+    bench.instruments["detector"].by_channel.update(left_on)
+    run = connect(bench).acquire(tmp_path / "run.h5", 4)
+    assert_on_own_masks(run, bench)
+    assert detector == "sr830" or run.info.settings["detector"]["x_offset"] is False
+
+
+def test_sr860_s_analogue_outputs_may_overload(served, connect, assert_on_own_masks, tmp_path):
+    bench = served(detector="sr860", tables={"detector": {"sensitivity_v": 1e-6}})
+    run = connect(bench).acquire(tmp_path / "run.h5", 4)
+    assert run.usable.all()
+    assert_on_own_masks(run, bench)
+
+
+@pytest.fixture
+def visa_sessions(monkeypatch):
+    """Each VISA session that is opened, with the options that it was asked for."""
+    sessions, open_resource = [], pyvisa.ResourceManager.open_resource
+
+    def spy(manager, resource, **options):
+        # A pseudo-terminal refuses parity.
+        taken = {key: value for key, value in options.items() if key not in ("parity", "data_bits")}
+        sessions.append((open_resource(manager, resource, **taken), options))
+        return sessions[-1][0]
+
+    monkeypatch.setattr(pyvisa.ResourceManager, "open_resource", spy)
+    return sessions
+
+
+def test_write_after_a_drain_has_the_whole_timeout(served, visa_sessions, connect, monkeypatch):
+    timeouts_ms, write_raw = [], pyvisa.resources.MessageBasedResource.write_raw
+    monkeypatch.setattr(
+        pyvisa.resources.MessageBasedResource,
+        "write_raw",
+        lambda session, line: timeouts_ms.append(session.timeout) or write_raw(session, line),
+    )
+    connect(served(timeout_s=1.5))
+    assert set(timeouts_ms) == {1500}
+
+
+def test_failure_of_a_vxi11_call_is_retried(served, visa_sessions, connect):
+    def fail(line):
+        raise RPCError("wrong xid in reply")
+
+    camera = connect(served())
+    visa_sessions[0][0].write_raw = fail
+    assert camera.detector.read().flags == 0
+    assert len(visa_sessions) == 2
+
+
+@pytest.mark.skipif(not HAS_TERMINALS, reason="no pseudo-terminals")
+def test_multimeter_takes_its_parity_and_is_cleared_of_half_a_command(
+    served, visa_sessions, connect
+):
+    bench = served(
+        detector="multimeter", use_terminals=True, tables={"detector": {"parity": "even"}}
+    )
+    Path(bench.terminals["detector"]).write_bytes(b"VOLT:DC:NP")
+    assert connect(bench).detector.read().flags == 0
+    options = visa_sessions[0][1]
+    assert (options["data_bits"], options["parity"].name) == (7, "even")

@@ -1,11 +1,13 @@
 """Clients that others wrote talk to the emulators, so the two sides share no mistake."""
 
 import tomllib
+from contextlib import closing
 
 import numpy as np
 import pytest
 from pymeasure.instruments.hp import HP34401A
 from pymeasure.instruments.srs import SR830, SR860
+from qcodes.instrument_drivers import stanford_research
 from zaber_motion import BadDataException
 from zaber_motion.ascii import Connection
 
@@ -39,6 +41,28 @@ def test_pymeasure_drives_the_sr830(pymeasure_client):
     lockin.sensitivity = 1e-3
     assert lockin.x == pytest.approx(1.09e-3)
     assert lockin.is_out_of_range()
+
+
+@pytest.fixture
+def qcodes_client(served, closing_all):
+    def start(kind, detector, **options):
+        bench = served(detector=detector)
+        with bench.beam.changing() as virtual:
+            virtual.show(np.ones((28, 28), np.int8))
+        resource = tomllib.loads(bench.path.read_text())["detector"]["resource"]
+        client = closing_all(closing(kind(detector, resource, visalib="@py", **options)))
+        return client, bench, virtual.steady_signal()
+
+    return start
+
+
+@pytest.mark.filterwarnings("ignore:Parameter ch._databuffer")
+def test_qcodes_drives_the_sr830(qcodes_client):
+    lockin, _, volts = qcodes_client(stanford_research.SR830, "sr830", terminator="\r")
+    lockin.time_constant(1e-5)
+    lockin.phase(120)
+    assert (lockin.time_constant(), lockin.ch1_display()) == (1e-5, "X")
+    assert lockin.snap("x", "y") == pytest.approx([volts, 0], abs=1e-5)
 
 
 def test_pymeasure_drives_the_sr860(pymeasure_client):

@@ -7,11 +7,13 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
 
 import thzcam
 from thzcam.optics.masks import bernoulli
 from thzcam_drivers.layout import Layout
 from thzcam_drivers.screen import Screen
+from thzcam_drivers.screen_window import MaskWindow
 
 ROWS, COLS = 301, 404
 
@@ -62,3 +64,7 @@ def test_only_screen_is_not_taken_over_unasked(monkeypatch):
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
     with pytest.raises(thzcam.DeviceError, match=r"no single second screen.*one of: 0"):
         Screen()
+
+
+def test_window_leaves_the_keyboard_where_it_was(qapp):
+    assert MaskWindow(qapp.primaryScreen()).flags() & Qt.WindowType.WindowDoesNotAcceptFocus

@@ -5,6 +5,8 @@ import pytest
 
 import thzcam
 from thzcam.acquisition.positioning import open_stage
+from thzcam.control import Control
+from thzcam.errors import StoppedError
 from thzcam_sim.emulators.wires import HAS_TERMINALS
 
 
@@ -81,3 +83,20 @@ def test_stop_from_another_thread_gets_through(served, connect, driver):
         camera.stage.stop()
         with pytest.raises(thzcam.DeviceError, match=r"stopped at 10\."):
             move.result()
+
+
+def test_conex_in_tracking_mode_is_moving_and_has_not_failed(served, connect):
+    bench = served(stage="newport", tables={"stage": {"controller": "conex"}})
+    bench.instruments["stage"].tracking = True
+    (stage := connect(bench).stage).move_to(15)
+    assert stage.position_mm() == 15
+
+
+@pytest.mark.parametrize("driver", ["zaber", "newport"])
+def test_stop_during_a_move_halts_it_and_is_no_failure(served, connect, driver):
+    stage = connect(bench := served(stage=driver)).stage
+    carriage = bench.instruments["stage"]
+    carriage.speed_mm_per_s = 0.01
+    with pytest.raises(StoppedError), stage.halted_by(Control(lambda: carriage.moving)):
+        stage.move_to(20)
+    assert (carriage.events, carriage.moving) == (1, False)

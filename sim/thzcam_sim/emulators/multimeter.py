@@ -13,6 +13,7 @@ _RANGES_V, _LINE_CYCLES = (0.1, 1, 10, 100, 1000), (0.02, 0.2, 1, 10, 100)
 _MAINS_HZ, _OVER_RANGE = 50, 1.2
 _KEYWORDS = ("SYSTem", "ERRor", "REMote", "LOCal", "CONFigure", "MEASure", "VOLTage", "NPLCycles")
 _SHORT = {word.upper(): re.sub("[a-z]", "", word) for word in (*_KEYWORDS, "RANGe", "FUNCtion")}
+_DEVICE_CLEAR = "\x03"  # Discards what came before it.
 _OPTIONAL = ("", "SENS", "SENSE", "DC")
 
 
@@ -28,7 +29,8 @@ class EmulatedMultimeter(TextInstrument):
 
     def answer_line(self, line: str) -> str:
         replies = []
-        for command in line.upper().split(";"):
+        line = line.rpartition(_DEVICE_CLEAR)[2]
+        for command in filter(None, line.upper().split(";")):
             header, _, argument = command.strip().partition(" ")
             words = header.removesuffix("?").split(":")
             name = ":".join(_SHORT.get(word, word) for word in words if word not in _OPTIONAL)

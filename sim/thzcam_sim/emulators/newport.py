@@ -5,11 +5,13 @@ import re
 from thzcam_sim.emulators.carriage import TRAVEL_MM, Carriage
 
 _FOLLOWING_ERROR = 1 << 5
+_WHILE_TRACKING = {"28": "46", "33": "37"}
 _WRONG_STATE = {"0A": "H", "1E": "L", "28": "M", "33": "K", "3D": "J"}
 
 
 class EmulatedNewport(Carriage):
     stale_replies = b"1TS000033\r\n1TP77.7\r\n"
+    tracking = False  # As a CONEX-CC can be set to, which then reports other states.
     _error = "@"
 
     def answer_line(self, line: str) -> str:
@@ -27,7 +29,9 @@ class EmulatedNewport(Carriage):
             case "TP", _:
                 return f"{self.position_mm if self.homed else 0:.6f}"
             case "TS", _:
-                return f"{_FOLLOWING_ERROR * self.stalled:04X}{self._state()}"
+                state = self._state()
+                state = _WHILE_TRACKING.get(state, state) if self.tracking else state
+                return f"{_FOLLOWING_ERROR * self.stalled:04X}{state}"
             case "TE", _:
                 error, self._error = self._error, "@"
                 return error

@@ -18,6 +18,7 @@ _EXECUTION_ERROR, _COMMAND_ERROR, _UNLOCKED = 1 << 4, 1 << 5, 1 << 3
 class EmulatedLockIn(TextInstrument):
     IDENTITY: ClassVar[str]
     INDEXED: ClassVar[Mapping[str, tuple[int, int]]]  # At power-on, and the highest.
+    BY_CHANNEL: ClassVar[Mapping[str, str]]  # At power-on, of settings that take a channel first.
     FIRST_OUTPUT: ClassVar[int]  # The number of X, after which come Y, R and θ.
     MOST_SNAPPED: ClassVar[int]
     INPUT_OVERLOAD: ClassVar[int]
@@ -26,6 +27,7 @@ class EmulatedLockIn(TextInstrument):
         super().__init__(beam)
         self.panel: dict[str, float] = {name: at for name, (at, _) in self.INDEXED.items()}
         self.panel |= {"FREQ": 1000.0, "PHAS": 0.0}
+        self.by_channel: dict[tuple[str, int], str] = {}  # Those that were changed.
         self.latched = self._errors = 0
         self._filter = RcFilter(beam.virtual.steady_signal(), time.perf_counter())
         beam.watchers.append(self._follow_beam)
@@ -38,6 +40,13 @@ class EmulatedLockIn(TextInstrument):
 
     @abstractmethod
     def clip(self, volts: float) -> float: ...
+
+    @abstractmethod
+    def altered(self, volts: float, output: int) -> float:
+        """X (0) or Y (1) after its offset and its ratio."""
+
+    def channel_setting(self, name: str, channel: int) -> str:
+        return self.by_channel.get((name, channel), self.BY_CHANNEL[name])
 
     def status(self) -> int:
         """The overloads and the unlock of this moment, which also latch."""
@@ -78,12 +87,16 @@ class EmulatedLockIn(TextInstrument):
             case "*ESR":
                 errors, self._errors = self._errors, 0
                 return str(errors)
+            case _ if name in self.BY_CHANNEL:
+                return self.channel_setting(name, self.whole(arguments[0]))
         return f"{self.panel[name]:g}"
 
     def command(self, name: str, arguments: list[str]) -> None:
         self.status()  # Up to now, the old settings held.
         if name == "*CLS":
             self.latched = self._errors = 0
+        elif name in self.BY_CHANNEL:
+            self.by_channel[name, self.whole(arguments[0])] = ",".join(arguments[1:])
         elif name in ("FREQ", "PHAS"):
             self.panel[name] = float(arguments[0])
         elif 0 <= (index := self.whole(arguments[0])) <= self.INDEXED[name][1]:
@@ -100,11 +113,14 @@ class EmulatedLockIn(TextInstrument):
             self.status()
             unsettled = self._turned(self._filtered() - self._filter.input)
             signal = self.beam.virtual.read() * self._reference() + unsettled
-        x, y = self.clip(signal.real), self.clip(signal.imag)
+        x, y = self._x_and_y(signal)
         outputs = x, y, math.hypot(x, y), math.degrees(math.atan2(y, x))
         named = dict(zip(("X", "Y", "R", "THETA"), outputs, strict=True))
         named |= {str(number): value for number, value in enumerate(outputs, self.FIRST_OUTPUT)}
         return ",".join(f"{named[name]:.6g}" for name in wanted)
+
+    def _x_and_y(self, signal: complex) -> tuple[float, float]:
+        return self.altered(self.clip(signal.real), 0), self.altered(self.clip(signal.imag), 1)
 
     def _follow_beam(self) -> None:
         self.status()

@@ -31,6 +31,7 @@ class EmulatedSR830(EmulatedLockIn):
         "OFLT": (8, 19),
         "SRAT": (4, 14),
     }
+    BY_CHANNEL: ClassVar = {"DDEF": "0,0", "OEXP": "0.00,0"}
     FIRST_OUTPUT, MOST_SNAPPED, INPUT_OVERLOAD = 1, 6, 1 << 0
     stale_replies = b"0.987654,-0.123456\r0\r" + IDENTITY.encode() + b"\r3\r0.5,0."
 
@@ -59,5 +60,12 @@ class EmulatedSR830(EmulatedLockIn):
         return _OUTPUT_OVERLOAD * (clipped != signal)
 
     def clip(self, volts: float) -> float:
-        limit_v = HEADROOM * 1e-9 * one_two_five(self.panel["SENS"] + 1)
+        limit_v = HEADROOM * self._sensitivity_v()
         return max(-limit_v, min(volts, limit_v))
+
+    def altered(self, volts: float, output: int) -> float:
+        percent = float(self.channel_setting("OEXP", output + 1).split(",")[0])
+        return volts - percent / 100 * self._sensitivity_v()
+
+    def _sensitivity_v(self) -> float:
+        return 1e-9 * one_two_five(self.panel["SENS"] + 1)
