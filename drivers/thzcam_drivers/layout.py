@@ -18,6 +18,11 @@ class Tiles(NamedTuple):
     widths_px: NDArray[np.int64]
 
 
+def darkness(display_px: tuple[int, int]) -> Tiles:
+    """One pattern that lights nothing."""
+    return Tiles(np.zeros((1, 1, 1), np.uint8), *np.array(display_px)[:, None])
+
+
 @dataclass(frozen=True)
 class Layout:
     """Keys of `[modulator]`. Pairs are (row, column) in the display's own pixels."""

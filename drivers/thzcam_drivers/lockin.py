@@ -2,11 +2,12 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, ClassVar, NamedTuple
 
 from thzcam.acquisition.devices import Detector, Reading
+from thzcam.acquisition.timed import TriggerError
 from thzcam.errors import DeviceError
 from thzcam.storage.run import Flag
 from thzcam_drivers.choices import index_of
@@ -115,3 +116,13 @@ class LockIn(Detector):
 
 def flags_of(status: int, bits: Mapping[Flag, int]) -> int:
     return sum(flag.value for flag, mask in bits.items() if status & mask) if status else 0
+
+
+def latched_status(link: VisaLink, ask: Callable[[], int]) -> int:
+    """The status of a batch. Asking clears it, so a lost reply voids the batch."""
+    try:
+        return link.exchange(ask, attempts=1)
+    except DeviceError as error:
+        if isinstance(error.__cause__, OSError):
+            raise TriggerError(f"The {link.name} lost the status of a batch.") from error
+        raise

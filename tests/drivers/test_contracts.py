@@ -5,15 +5,16 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from thzcam.acquisition.batches import Batches
 from thzcam.acquisition.bench import Bench
-from thzcam.acquisition.meter import Meter
+from thzcam.acquisition.timed import Pace
 from thzcam.control import Control
 from thzcam.optics.masks import bernoulli
 from thzcam_sim.bench import VirtualBench
 from thzcam_sim.devices import SimulatedModulator
 
-MODULATORS = ["sim", "dlpc900", "screen"]
-DETECTORS = ["sim", "sr830", "sr860", "multimeter"]
+MODULATORS = ["sim", "dlpc900", "alp", "screen"]
+DETECTORS = ["sim", "sr830", "sr860", "multimeter", "nidaq"]
 STAGES = ["sim", "zaber", "newport"]
 
 
@@ -27,7 +28,7 @@ def device(served, closing_all):
             virtual = VirtualBench.of(bench)
             show = virtual.show
         else:
-            emulated = served(**({} if table == "modulator" else {table: driver}))
+            emulated = served(**({} if driver == "screen" else {table: driver}))
             bench, virtual = Bench.load(emulated.path), emulated.beam.virtual
 
             def show(mask):
@@ -67,11 +68,11 @@ def test_detector_reads_the_beam_after_its_own_settling_time(device, driver):
     detector, virtual, show = device("detector", driver)
     modulator = SimulatedModulator(virtual)
     modulator.show = show
-    meter = Meter(modulator, detector, detector.settling_time_s(), averages=2)
+    batches = Batches(modulator, detector, Pace(detector.settling_time_s(), averages=2), Control())
     for mask in bernoulli((28, 28), 4):
-        value, quadrature, flags = meter.measure(mask, Control())
-        size = np.hypot(value, np.nan_to_num(quadrature))
-        assert (size, flags) == (pytest.approx(virtual.steady_signal(), rel=0.015), 0)
+        readings = batches.take(mask[None])
+        assert abs(readings.signals) == pytest.approx([virtual.steady_signal()], rel=0.015)
+        assert not readings.flags.any()
     assert detector.units == "V"
     check_any_device(detector)
 

@@ -1,4 +1,5 @@
 import sys
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,11 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thzcam
+from thzcam.control import Control
+from thzcam.errors import StoppedError
 from thzcam.optics.masks import bernoulli
 from thzcam_drivers.dlpc900 import DLPC900
 from thzcam_drivers.dlpc900.images import encode
 from thzcam_drivers.layout import Layout, Tiles
 from thzcam_sim.emulators.dlpc900.images import decode
+
+MASK = bernoulli((28, 28), 1)[0]
 
 
 def test_encoding_is_that_of_ti_s_guide():
@@ -41,29 +46,85 @@ def test_images_decode_to_their_patterns(count, cell_px, copy_rows, turns, seed)
 @pytest.mark.parametrize(("batch", "uploads"), [(400, 1), (25, 2), (1, 34)])
 def test_masks_go_up_in_batches(served, connect, assert_on_own_masks, tmp_path, batch, uploads):
     bench = served(timeout_s=10, tables={"modulator": {"batch": batch}})
-    bench.instruments["modulator"].firmware = 4 if batch == 1 else 6
+    bench.instruments["modulator"].firmware = (4, 0, 0) if batch == 1 else (6, 0, 0)
     assert_on_own_masks(connect(bench).acquire(tmp_path / "run.h5", 30), bench)
-    assert bench.instruments["modulator"].uploads == uploads
+    assert bench.instruments["modulator"].memory.uploads == uploads
 
 
-def test_dlp9000_gets_a_half_on_each_controller(served, connect, assert_on_own_masks, tmp_path):
-    bench = served()
-    bench.instruments["modulator"].dmd_type = 2
-    assert_on_own_masks(connect(bench).acquire(tmp_path / "run.h5", 5), bench)
+@pytest.mark.parametrize(
+    ("dmd_type", "name", "fastest_hz"),
+    [(2, "DLP9000", 9524), (3, "DLP670S", 10_000), (4, "DLP500YX", 16_129), (5, "DLP5500", 10_638)],
+)
+def test_each_dmd_gets_images_of_its_own_size(served, connect, dmd_type, name, fastest_hz):
+    bench = served(tables={"modulator": {"cell_px": 20}})
+    emulator = bench.instruments["modulator"]
+    emulator.dmd_type, emulator.cell_px = dmd_type, 20
+    (modulator := connect(bench).modulator).show(MASK)
+    assert np.array_equal(bench.beam.virtual.mask, MASK)
+    assert name in modulator.identity()
+    assert round(modulator.fastest_hz()) == fastest_hz
 
 
 def test_old_firmware_is_told_to_do_without_batches(served):
     bench = served()
-    bench.instruments["modulator"].firmware = 4
+    bench.instruments["modulator"].firmware = (4, 1, 0)
     with pytest.raises(thzcam.DeviceError, match="batch = 1"):
         thzcam.Camera.open(bench.path)
 
 
-def test_usb_carries_the_same_reports_after_a_report_id(served, monkeypatch):
+@pytest.mark.parametrize("mode", [0, 1, 2])
+def test_any_mode_is_left_with_no_block_of_mirrors_frozen(served, connect, mode):
+    bench = served()
+    bench.instruments["modulator"].firmware, bench.instruments["modulator"].mode = (5, 0, 0), mode
+    connect(bench).modulator.show(MASK)
+    assert np.array_equal(bench.beam.virtual.mask, MASK)
+
+
+def test_sequencer_s_error_is_reported(served, connect):
+    with pytest.raises(thzcam.DeviceError, match="sequencer of the DLPC900"):
+        connect(served("modulator:sequencer")).modulator.show(MASK)
+
+
+def test_wafer_is_left_dark(served, connect):
+    camera = connect(bench := served())
+    camera.modulator.show(MASK)
+    camera.close()
+    emulator = bench.instruments["modulator"]
+    assert (emulator.running, emulator.idle_since_s) == (False, None)
+    last = emulator.memory.sequence()
+    assert not emulator.memory.lit(last, 1, np.arange(1080), np.arange(1920)).any()
+
+
+def test_idle_mode_is_left_on_for_three_seconds(served, connect, monkeypatch):
+    bench = served(tables={"modulator": {"idle_on_close": True}})
+    connect(bench).close()
+    emulator = bench.instruments["modulator"]
+
+    def let_pass(seconds):
+        emulator.idle_since_s -= seconds
+
+    with monkeypatch.context() as patched:
+        patched.setattr(time, "sleep", let_pass)
+        modulator = connect(bench).modulator
+    modulator.show(MASK)
+    assert np.array_equal(bench.beam.virtual.mask, MASK)
+
+
+def test_stop_ends_an_upload_and_the_next_mask_is_still_right(served, connect):
+    modulator = connect(bench := served()).modulator
+    modulator.prepare(masks := bernoulli((28, 28), 100))
+    control = Control(lambda: bench.instruments["modulator"].memory.uploads)
+    with pytest.raises(StoppedError), control.in_force():
+        modulator.show(masks[0])
+    modulator.show(masks[1])
+    assert np.array_equal(bench.beam.virtual.mask, masks[1])
+
+
+def test_usb_carries_the_same_reports_on_interface_0(served, monkeypatch):
     bench, replies, pending = served(), [], bytearray()
 
     def write(report):
-        assert (len(report), report[0]) == (65, 0)
+        assert (len(report), report[0]) == (65, 0)  # The report's id goes first.
         pending[:] = bench.instruments["modulator"].receive(
             bytes(pending) + report[1:], replies.append
         )
@@ -71,15 +132,16 @@ def test_usb_carries_the_same_reports_after_a_report_id(served, monkeypatch):
 
     opened = []
     device = SimpleNamespace(
-        open=lambda *ids: opened.append(ids),
+        open_path=opened.append,
         write=write,
         read=lambda size, timeout_ms: list(replies.pop(0)),
         close=opened.clear,
     )
-    monkeypatch.setitem(sys.modules, "hid", SimpleNamespace(device=lambda: device))
-    modulator, mask = DLPC900(), bernoulli((28, 28), 1)[0]
-    modulator.show(mask)
-    assert opened == [(0x0451, 0xC900)]
-    assert np.array_equal(bench.beam.virtual.mask, mask)
+    present = {(0x0451, 0xC900): [{"interface_number": n, "path": b"%d" % n} for n in (1, 0)]}
+    hid = SimpleNamespace(device=lambda: device, enumerate=lambda *ids: present[ids])
+    monkeypatch.setitem(sys.modules, "hid", hid)
+    (modulator := DLPC900()).show(MASK)
+    assert opened == [b"0"]
+    assert np.array_equal(bench.beam.virtual.mask, MASK)
     modulator.close()
     assert not opened

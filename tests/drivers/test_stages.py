@@ -50,7 +50,7 @@ def test_unhomed_stage_gives_no_position_and_homes_only_when_asked(stage):
 def test_nothing_is_sent_beyond_the_limits_not_even_home(stage):
     positioner, carriage = stage(tables={"stage": {"limits_mm": [5, 20]}})
     for goal_mm in (4.99, 20.01, float("nan")):
-        with pytest.raises(thzcam.InputError, match="Nothing was moved"):
+        with pytest.raises(thzcam.InputError, match=r"Nothing was moved|finite number"):
             positioner.move_to(goal_mm)
     with pytest.raises(thzcam.InputError, match="Homing takes the stage to 0 mm"):
         positioner.home()

@@ -10,18 +10,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.timed import Pace, Player, Pulse, Recorder
 from thzcam.control import Control
 from thzcam.errors import DeviceError, StoppedError
 from thzcam.validation import build
-
-if TYPE_CHECKING:
-    from thzcam.acquisition.bench import Bench
 
 _WATCH_S = 0.05  # Between two looks at whether a move is to stop.
 
@@ -52,7 +50,7 @@ class Reading(NamedTuple):
 
 class Device:
     @classmethod
-    def from_bench(cls, bench: "Bench", table: str) -> Self:
+    def from_bench(cls, bench: Bench, table: str) -> Self:
         """Connect as `[table]` says. Override this to read other tables as well."""
         return build(cls, bench.devices[table].options, table)
 

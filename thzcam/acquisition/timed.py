@@ -51,6 +51,10 @@ class Pulse(NamedTuple):
         """The middle, which leaves the most room for a slow wafer and for a slow cable."""
         return (self.earliest_s + self.latest_s) / 2
 
+    def inverted(self) -> "Pulse":
+        """What to send into a cable that inverts."""
+        return self._replace(edge="falling" if self.edge == "rising" else "rising")
+
 
 @dataclass(frozen=True)
 class Readings:

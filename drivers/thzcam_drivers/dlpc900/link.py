@@ -10,7 +10,15 @@ from thzcam_drivers.link import BadReply, Link
 
 _READ, _REPLY_WANTED, _FAILED = 0x80, 0x40, 0x20
 _MOST_STALE_REPLIES = 64
-_ERRORS = {3: "unknown command", 5: "wrong mode", 6: "bad parameter", 8: "out of memory"}
+_ERRORS = {
+    3: "unknown command",
+    5: "wrong mode",
+    6: "bad parameter",
+    7: "item missing",
+    8: "out of memory",
+    13: "delay out of range",
+    14: "exposure out of range",
+}
 
 
 class Command(IntEnum):
@@ -18,8 +26,11 @@ class Command(IntEnum):
     IDLE_MODE = 0x0201
     VERSIONS = 0x0205
     DMD_TYPE = 0x0206
+    PARK = 0x0609
     HARDWARE_STATUS = 0x1A0A
+    MAIN_STATUS = 0x1A0C
     DISPLAY_MODE = 0x1A1B
+    TRIGGER_OUT_2 = 0x1A1E
     RUN = 0x1A24
     IMAGE_START = 0x1A2A
     IMAGE_DATA = 0x1A2B

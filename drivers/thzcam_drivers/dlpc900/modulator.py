@@ -1,32 +1,26 @@
-"""Uploads masks in batches, and shows one by making it the only entry of a looping sequence."""
+"""Uploads masks in batches. It plays one, or steps by looping over a single entry of it."""
 
-import struct
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from thzcam.errors import DeviceError
+from thzcam.acquisition.timed import Pace, Player, Pulse
+from thzcam.control import Control
+from thzcam.errors import DeviceError, InputError
 from thzcam.optics.masks import Masks
-from thzcam_drivers.dlpc900.images import PLANES, encode
-from thzcam_drivers.dlpc900.link import Command, HidLink, Message
-from thzcam_drivers.layout import Layout
+from thzcam_drivers.dlpc900.controller import Controller
+from thzcam_drivers.dlpc900.link import Command, HidLink
+from thzcam_drivers.dlpc900.sequencer import STEADY, Sequencer, trigger_edges_us
+from thzcam_drivers.dlpc900.upload import Exposure
+from thzcam_drivers.layout import Layout, Tiles, darkness
 from thzcam_drivers.light_modulator import LightModulator, Milliseconds
 from thzcam_drivers.link import Seconds
 
-_DMDS = {1: ("DLP6500", (1080, 1920), 1), 2: ("DLP9000", (1600, 2560), 2)}  # With controllers.
-_IMAGE_COMMANDS = (
-    (Command.IMAGE_START, Command.IMAGE_DATA),
-    (Command.SECOND_IMAGE_START, Command.SECOND_IMAGE_DATA),
-)
-_STOP, _START = (Command.RUN, b"\0"), (Command.RUN, b"\2")
-_ON_THE_FLY, _FOR_EVER = b"\3", 0
-_EXPOSURE_US, _ONE_BIT_ALL_LEDS = 100_000, 0x70  # Never cleared, with no dark time: steady light.
-_CHUNK_BYTES = 504
-_HEALTH_BITS, _HEALTHY = 0b1111, 0b0001
-_FIRST_FIRMWARE_TO_REORDER = 5
+_FIRST_FIRMWARE_TO_REORDER = (5, 0, 0)
+_MOST_PATTERNS, _LONGEST_EXPOSURE_US = 400, 2**24 - 1
 
 
 class DLPC900(LightModulator):
@@ -34,28 +28,43 @@ class DLPC900(LightModulator):
         self,
         layout: Layout | None = None,
         *,
-        batch: Annotated[int, Field(ge=1, le=400)] = 400,
+        batch: Annotated[int, Field(ge=1, le=_MOST_PATTERNS)] = _MOST_PATTERNS,
         copy_rows: bool = True,
         latency_ms: Milliseconds = 5.0,
+        invert_trigger: bool = False,
+        trigger_bit: Literal[0, 1] = 0,
+        idle_on_close: bool = False,
         timeout_s: Seconds = 5.0,
         emulator_port: Annotated[int, Field(ge=1, le=65535)] | None = None,
     ) -> None:
-        """`batch = 1` uploads every mask by itself: slow, but it needs no reordering."""
+        """`batch = 1` steps by uploading every mask: slow, but it needs no reordering.
+
+        `trigger_bit` turns TRIG_OUT_2 on. TI's guide says 0, but its library seems to send 1.
+        """
         super().__init__(layout, latency_ms)
-        self._batch, self._copy_rows = batch, copy_rows
+        self._batch, self._idle_on_close = batch, idle_on_close
+        self._invert_trigger, self._trigger_bit = invert_trigger, trigger_bit
         self._link = HidLink(emulator_port, timeout_s)
         self._coming: Masks = np.zeros((0, 0, 0), np.int8)
-        self._loaded: dict[bytes, int] = {}
+        self._places: dict[bytes, int] = {}  # Of the masks in the batch that is stepped through.
         with ExitStack() as on_failure:
             on_failure.callback(self._link.close)
-            self._link.exchange(self._wake)
+            self._controller = self._link.exchange(lambda: Controller(self._link))
+            self._firmware = ".".join(map(str, self._controller.firmware))
+            if self._controller.firmware < _FIRST_FIRMWARE_TO_REORDER and batch > 1:
+                raise DeviceError(
+                    f"The {self._link.name} has firmware {self._firmware}, which cannot step "
+                    "through a batch. Update it to 5.0 or later, or set batch = 1 in [modulator]."
+                )
+            self._link.exchange(self._controller.stop_for_patterns)
             on_failure.pop_all()
+        self._sequencer = Sequencer(self._link, self._controller, copy_rows)
 
     def identity(self) -> str:
-        return f"DLPC900 with {self._dmd}, firmware {self._firmware}"
+        return f"DLPC900 with {self._controller.dmd.name}, firmware {self._firmware}"
 
     def display_px(self) -> tuple[int, int]:
-        return self._display_px
+        return self._controller.dmd.display_px
 
     def prepare(self, masks: Masks) -> None:
         self._coming = np.asarray(masks, np.int8)
@@ -63,62 +72,60 @@ class DLPC900(LightModulator):
     def show(self, mask: Masks) -> None:
         mask = np.asarray(mask, np.int8)
         is_next = len(self._coming) and np.array_equal(self._coming[0], mask)
-        batch = self._coming[: self._batch] if is_next else mask[None]
-        self._link.exchange(lambda: self._show_first(batch))
+        if (key := mask.tobytes()) not in self._places:
+            batch = self._coming[: self._batch] if is_next else mask[None]
+            self._patterns = self._light(batch)
+            self._places = {mask.tobytes(): index for index, mask in enumerate(batch)}
+        self._sequencer.start(
+            self._patterns, STEADY, self._places[key] if self._batch > 1 else None
+        )
         self._coming = self._coming[1:] if is_next else self._coming
 
+    def fastest_hz(self) -> float:
+        return 1e6 / self._controller.dmd.shortest_us
+
+    def player(self, pace: Pace, pulse: Pulse) -> Player:
+        if (period_us := round(1e6 * pace.period_s)) > _LONGEST_EXPOSURE_US:
+            raise InputError(
+                "A DLPC900 shows a mask for 16 s at most. Raise rate_hz, or remove it."
+            )
+        edges_us = trigger_edges_us(pulse.inverted() if self._invert_trigger else pulse)
+        exposure = Exposure(period_us, self._trigger_bit, for_ever=False)
+        return _SequencePlayer(self._sequencer, self._light, exposure, edges_us)
+
     def close(self) -> None:
-        rest = [_STOP, (Command.IDLE_MODE, b"\1")]  # Mirrors age if they are left on one side.
-        with suppress(DeviceError):
-            self._link.exchange(lambda: self._link.send(rest), attempts=1)
+        with suppress(DeviceError), Control().in_force():  # No stop may cut this short.
+            self._sequencer.stop()  # One try, which tells whether it still answers.
+            self._sequencer.start(darkness(self.display_px()), STEADY)  # A stop may hold a pattern.
+            self._sequencer.stop()
+            if self._idle_on_close:
+                self._link.exchange(lambda: self._link.send([(Command.IDLE_MODE, b"\1")]))
         self._link.close()
 
-    def _wake(self) -> None:
-        link = self._link
-        status, dmd_type = link.ask(Command.HARDWARE_STATUS)[0], link.ask(Command.DMD_TYPE)[0]
-        if status & _HEALTH_BITS != _HEALTHY or dmd_type not in _DMDS:
-            raise DeviceError(
-                f"The {link.name} reports a fault or an unknown DMD (status {status:#04x}, type "
-                f"{dmd_type}). Check the DMD's cable with the power off."
-            )
-        self._dmd, self._display_px, self._controllers = _DMDS[dmd_type]
-        patch, minor, major = struct.unpack("<HBB", link.ask(Command.VERSIONS, 4))
-        self._firmware = f"{major}.{minor}.{patch}"
-        if major < _FIRST_FIRMWARE_TO_REORDER and self._batch > 1:
-            raise DeviceError(
-                f"The {link.name} has firmware {self._firmware}, which cannot step through a "
-                "batch. Update it to 5.0 or later, or set batch = 1 in [modulator]."
-            )
-        link.send([(Command.IDLE_MODE, b"\0")])
 
-    def _show_first(self, batch: Masks) -> None:
-        # After any failure the controller may have lost its patterns, so they count as lost.
-        link, loaded, self._loaded = self._link, self._loaded, {}
-        link.send([_STOP])
-        if (key := batch[0].tobytes()) not in loaded:
-            link.send(self._upload(batch))
-            link.check("the masks")
-            loaded = {mask.tobytes(): index for index, mask in enumerate(batch)}
-        if self._batch > 1:
-            link.send([(Command.TABLE_ORDER, struct.pack("<HIH", 1, _FOR_EVER, loaded[key]))])
-            link.check("to step through a batch (try batch = 1 in [modulator])")
-        link.send([_START])
-        self._loaded = loaded
+class _SequencePlayer(Player):
+    capacity = _MOST_PATTERNS
 
-    def _upload(self, masks: Masks) -> Iterator[Message]:
-        yield Command.DISPLAY_MODE, _ON_THE_FLY
-        exposure = _EXPOSURE_US.to_bytes(3, "little")
-        for index in range(len(masks)):
-            image, plane = divmod(index, PLANES)
-            entry = struct.pack("<H3sB4xH", index, exposure, _ONE_BIT_ALL_LEDS, image | plane << 11)
-            yield Command.TABLE_ENTRY, entry
-        yield Command.TABLE_SIZE, struct.pack("<HI", len(masks), _FOR_EVER)
-        width = self._display_px[1] // self._controllers
-        for first in reversed(range(0, len(masks), PLANES)):  # The controller wants this order.
-            patterns = self._light(masks[first : first + PLANES])
-            for half, (start, data) in enumerate(_IMAGE_COMMANDS[: self._controllers]):
-                encoded = encode(patterns, range(half * width, (half + 1) * width), self._copy_rows)
-                yield start, struct.pack("<HI", first // PLANES, len(encoded))
-                for at in range(0, len(encoded), _CHUNK_BYTES):
-                    chunk = encoded[at : at + _CHUNK_BYTES]
-                    yield data, struct.pack("<H", len(chunk)) + chunk
+    def __init__(
+        self,
+        sequencer: Sequencer,
+        light: Callable[[Masks], Tiles],
+        exposure: Exposure,
+        edges_us: tuple[int, int],
+    ) -> None:
+        self._sequencer, self._light = sequencer, light
+        self._exposure, self._edges_us = exposure, edges_us
+
+    def load(self, masks: Masks) -> None:
+        self._patterns = self._light(masks)
+        self._sequencer.load(self._patterns, self._exposure)
+        self._sequencer.set_trigger(*self._edges_us)
+
+    def play(self) -> float:
+        return self._sequencer.start(self._patterns, self._exposure)
+
+    def finish(self) -> None:
+        self._sequencer.await_end()
+
+    def halt(self) -> None:
+        self._sequencer.stop()

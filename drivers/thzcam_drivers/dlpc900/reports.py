@@ -16,7 +16,14 @@ class UsbReports:
         except ImportError:
             raise DeviceError('The DLPC900 needs hidapi: pip install "thzcam[dlpc900]"') from None
         self._device, self._timeout_ms = hid.device(), max(1, round(1000 * timeout_s))
-        self._device.open(_VENDOR, _PRODUCT)
+        # The board has a second interface under the same numbers, which takes no commands.
+        found = [one for one in hid.enumerate(_VENDOR, _PRODUCT) if one["interface_number"] == 0]
+        if not found:
+            raise OSError("there is none on USB")
+        try:
+            self._device.open_path(found[0]["path"])
+        except OSError as error:
+            raise OSError(f"{error} (on Linux it needs a udev rule: see docs/drivers.md)") from None
 
     def write(self, reports: list[bytes]) -> None:
         for report in reports:

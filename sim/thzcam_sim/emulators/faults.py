@@ -5,19 +5,23 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from thzcam.errors import InputError, require_choice
 
 ON_THE_WIRE = ("late", "garbled", "missing", "drop")
 KINDS = {
-    "modulator": (*ON_THE_WIRE, "silent", "queued"),
+    "modulator": (*ON_THE_WIRE, "silent", "queued", "unordered", "sequencer"),
     "detector": (*ON_THE_WIRE, "silent", "queued", "overload", "unlock"),
     "stage": (*ON_THE_WIRE, "silent", "queued", "stall", "unhomed"),
+    "trigger": ("drop", "double", "delay", "invert", "unplugged"),
 }
 
 
 @dataclass(frozen=True)
 class Fault:
-    """`first` and `last` count from 1: a modulator's masks, a detector's readings, or moves."""
+    """`first` and `last` count from 1: a modulator's masks, readings, moves or pulses."""
 
     device: str
     kind: str
@@ -37,3 +41,28 @@ class Fault:
         return cls(
             device, kind, first, int(last) if last else math.inf if kind == "silent" else first
         )
+
+
+class Faulty:
+    """Counts its events, and knows which of the latest a fault strikes."""
+
+    def __init__(self) -> None:
+        self.faults: list[Fault] = []
+        self.events, self._at_once = 0, 1
+
+    def count_events(self, count: int = 1) -> None:
+        self.events, self._at_once = self.events + count, count
+
+    def has(self, kind: str) -> bool:
+        """For a fault that lasts, whatever the count."""
+        return any(fault.kind == kind for fault in self.faults)
+
+    def suffers(self, kind: str) -> bool:
+        return self.has(kind) and bool(self.struck(kind).any())
+
+    def struck(self, kind: str) -> NDArray[np.bool_]:
+        numbers = np.arange(self.events - self._at_once, self.events) + 1
+        struck = np.zeros(len(numbers), bool)
+        for fault in self.faults:
+            struck |= (fault.kind == kind) & (fault.first <= numbers) & (numbers <= fault.last)
+        return struck

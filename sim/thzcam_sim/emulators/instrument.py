@@ -7,21 +7,20 @@ from collections.abc import Callable
 from threading import RLock
 
 from thzcam_sim.emulators.beam import Beam
-from thzcam_sim.emulators.faults import ON_THE_WIRE, Fault
+from thzcam_sim.emulators.faults import ON_THE_WIRE, Faulty
 
 Send = Callable[[bytes], object]
 
 
-class Instrument(ABC):
+class Instrument(Faulty, ABC):
     """Its state outlives any connection, as a real instrument's does."""
 
     stale_replies = b""  # What the fault "queued" leaves waiting for each new connection.
 
     def __init__(self, beam: Beam) -> None:
+        super().__init__()
         self.beam, self.lock = beam, RLock()
-        self.faults: list[Fault] = []
         self.late_s = 3.0
-        self.events = 0  # Masks shown, readings given or moves begun.
         self._wire_fault: str | None = None
 
     @abstractmethod
@@ -33,7 +32,7 @@ class Instrument(ABC):
         """Carry out one request. The reply may be empty."""
 
     def greeting(self) -> bytes:
-        return self.stale_replies * any(fault.kind == "queued" for fault in self.faults)
+        return self.stale_replies * self.has("queued")
 
     def receive(self, received: bytes, send: Send) -> bytes:
         """Answer what has come so far, and give back what is left of it."""
@@ -44,14 +43,9 @@ class Instrument(ABC):
                     self._transmit(reply, send)
         return rest
 
-    def count_event(self) -> None:
-        self.events += 1
+    def count_events(self, count: int = 1) -> None:
+        super().count_events(count)
         self._wire_fault = next(filter(self.suffers, ON_THE_WIRE), None)
-
-    def suffers(self, kind: str) -> bool:
-        return any(
-            fault.kind == kind and fault.first <= self.events <= fault.last for fault in self.faults
-        )
 
     def garble(self, reply: bytes) -> bytes:
         return reply[:2] + b"\xfe#" + reply[3:]
@@ -80,4 +74,5 @@ class TextInstrument(Instrument):
 
     def answer(self, request: bytes) -> bytes:
         line = request.decode("ascii", "replace").strip()
-        return self.answer_line(line).encode("ascii", "replace") if line else b""
+        # Latin-1, so that a reply may hold any bytes.
+        return self.answer_line(line).encode("latin-1", "replace") if line else b""

@@ -1,6 +1,5 @@
 """A 34401A multimeter on the detector's output, as seen on its RS-232 port."""
 
-import cmath
 import math
 import re
 import time
@@ -77,10 +76,9 @@ class EmulatedMultimeter(TextInstrument):
         if not self.remote:
             self._errors.append('+550,"Command not allowed in local"')
             return None
-        self.count_event()
+        self.count_events()
         time.sleep(self.nplc / _MAINS_HZ)
-        virtual = self.beam.virtual
-        volts = (virtual.read() / cmath.rect(1, math.radians(virtual.settings.phase_deg))).real
+        volts = (self.beam.virtual.read() / self.beam.phase()).real
         if abs(volts) > _OVER_RANGE * (self.range_v or _RANGES_V[-1]) or self.suffers("overload"):
             volts = math.copysign(9.9e37, volts)
         return f"{volts:+.8E}"

@@ -1,6 +1,6 @@
 """Serves a modulator, a detector and a stage, and writes the bench file that reaches them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,32 +11,17 @@ import tomlkit
 from thzcam.acquisition.bench import Bench
 from thzcam.errors import InputError, require_choice
 from thzcam.storage.files import StrPath, new_file
+from thzcam.validation import Positive, checked
 from thzcam_sim.bench import VirtualBench
-from thzcam_sim.emulators import multimeter, newport, zaber
 from thzcam_sim.emulators.beam import Beam
+from thzcam_sim.emulators.catalogue import EMULATORS, driver_keys
 from thzcam_sim.emulators.control import SampleChanger
-from thzcam_sim.emulators.dlpc900.controller import EmulatedDLPC900
 from thzcam_sim.emulators.faults import Fault
-from thzcam_sim.emulators.instrument import TextInstrument
-from thzcam_sim.emulators.lockins import sr830, sr860
+from thzcam_sim.emulators.instrument import Instrument, TextInstrument
 from thzcam_sim.emulators.wires import HAS_TERMINALS, LOOPBACK, on_socket, on_terminal
 from thzcam_sim.scenes import Map
 
-DETECTORS: dict[str, Callable[[Beam], TextInstrument]] = {
-    "sr830": sr830.EmulatedSR830,
-    "sr860": sr860.EmulatedSR860,
-    "multimeter": multimeter.EmulatedMultimeter,
-}
-STAGES = {"zaber": zaber.EmulatedZaber, "newport": newport.EmulatedNewport, "none": None}
 _HEADING = "# Written by thzcam sim serve, and good only while that runs.\n\n"
-_QUICK_FILTER = {"time_constant_s": 1e-4, "slope_db": 12, "sensitivity_v": 1.0}
-_DRIVER_KEYS: dict[str, dict[str, Any]] = {
-    "sr830": _QUICK_FILTER,
-    "sr860": _QUICK_FILTER,
-    "multimeter": {"nplc": 0.02, "rs232": True},
-    "zaber": {"microstep_um": zaber.MICROSTEP_UM},
-    "newport": {},
-}
 
 
 @dataclass
@@ -55,88 +40,91 @@ class ServedBench:
 
     def inject(self, fault: str) -> None:
         """Script a fault such as "detector:late:50". The count starts now."""
-        parsed = Fault.parse(fault)
-        require_choice("served device", parsed.device, self.instruments)
-        instrument = self.instruments[parsed.device]
-        first, last = parsed.first + instrument.events, parsed.last + instrument.events
-        instrument.faults.append(Fault(parsed.device, parsed.kind, first, last))
+        parsed, parts = Fault.parse(fault), self.instruments | {"trigger": self.beam.trigger}
+        require_choice("served device", parsed.device, parts)
+        part = parts[parsed.device]
+        if parsed.device != "trigger" and not isinstance(part, Instrument):
+            require_choice("fault of a stand-in", parsed.kind, ["silent"])
+        first, last = parsed.first + part.events, parsed.last + part.events
+        part.faults.append(Fault(parsed.device, parsed.kind, first, last))
         if parsed.kind == "unhomed":
-            instrument.homed = False
+            self.instruments["stage"].homed = False
 
     def repair(self) -> None:
-        for instrument in self.instruments.values():
-            instrument.faults.clear()
+        for part in (*self.instruments.values(), self.beam.trigger):
+            part.faults.clear()
 
 
 @contextmanager
+@checked("path", "bench", "faults")
 def serve(
     path: StrPath,
     bench: StrPath = "sim",
     *,
+    modulator: str = "dlpc900",
     detector: str = "sr830",
     stage: str = "zaber",
+    rate_hz: Positive | None = None,
     faults: Iterable[str] = (),
     use_terminals: bool = False,
-    timeout_s: float = 2.0,
+    timeout_s: Positive = 2.0,
 ) -> Iterator[ServedBench]:
     """Serve `bench`, such as "sim:realistic", in this process, and write its bench file to `path`.
 
-    The file names the sockets, or with `use_terminals` the pseudo-terminals. A reply that is
-    scripted to be late takes one and a half times `timeout_s`.
+    The file names the sockets, or with `use_terminals` the pseudo-terminals. "alp" and "nidaq"
+    have no wire, and serve this process only. With `rate_hz`, or if `bench` has one, the file asks
+    for hardware triggers. A reply that is scripted to be late takes 1.5 times `timeout_s`.
     """
-    require_choice("detector", detector := detector.lower(), DETECTORS)
-    require_choice("stage", stage := stage.lower(), STAGES)
+    drivers = {"modulator": modulator.lower(), "detector": detector.lower(), "stage": stage.lower()}
+    for name, driver in drivers.items():
+        require_choice(name, driver, [*EMULATORS[name], *["none"] * (name == "stage")])
     if use_terminals and not HAS_TERMINALS:
         raise InputError("This system has no pseudo-terminals. Use the sockets.")
     stated = Bench.load(bench)
+    if drivers["stage"] == "none" or not stated.travel:
+        del drivers["stage"]
     beam = Beam(VirtualBench.of(stated))
-    instruments = {"modulator": EmulatedDLPC900(beam), "detector": DETECTORS[detector](beam)}
-    if (emulator := STAGES[stage]) and stated.travel:
-        instruments["stage"] = emulator(beam)
+    instruments = {name: EMULATORS[name][driver](beam) for name, driver in drivers.items()}
     served = ServedBench(Path(path), beam, instruments)
     for fault in faults:
         served.inject(fault)
 
+    acquisition = stated.tables.get("acquisition", {}) | ({"rate_hz": rate_hz} if rate_hz else {})
     with ExitStack() as wires:
-        for name, instrument in instruments.items():
-            instrument.late_s = 1.5 * timeout_s
-            served.ports[name] = wires.enter_context(on_socket(instrument))
-            if HAS_TERMINALS and isinstance(instrument, TextInstrument):
-                served.terminals[name] = wires.enter_context(on_terminal(instrument))
-        tables = _device_tables(served, stated, detector, stage, use_terminals)
-        tables = {name: table | {"timeout_s": timeout_s} for name, table in tables.items()}
-        optics = {
-            key: value for key, value in stated.tables["optics"].items() if key != "calibration"
-        }
-        optics |= {"chopped": stated.optics.chopped, "holder": stated.optics.holder}
+        tables = {"optics": _optics_table(stated)}
+        for name, driver in drivers.items():
+            tables[name] = driver_keys(name, driver, instruments[name], stated, acquisition)
+            tables[name] |= _connect(served, name, wires, use_terminals, timeout_s)
         control = {"control_port": wires.enter_context(on_socket(SampleChanger(beam)))}
-        _write(served.path, {"optics": optics, **tables, "sim": control})
+        _write(served.path, tables | {"acquisition": acquisition, "sim": control})
         yield served
 
 
-def _device_tables(
-    served: ServedBench, stated: Bench, detector: str, stage: str, use_terminals: bool
-) -> dict[str, dict[str, Any]]:
-    ports, terminals = served.ports, served.terminals
-    socket = f"TCPIP::{LOOPBACK}::{ports['detector']}::SOCKET"
-    resource = f"ASRL{terminals['detector']}::INSTR" if use_terminals else socket
-    tables = {
-        "modulator": {
-            "driver": "dlpc900",
-            "emulator_port": ports["modulator"],
-            "cell_px": served.instruments["modulator"].cell_px,
-            "latency_ms": served.beam.virtual.settings.mask_time_ms,
-        },
-        "detector": {"driver": detector, "resource": resource, "visa_library": "@py"}
-        | _DRIVER_KEYS[detector],
+def _connect(
+    served: ServedBench, name: str, wires: ExitStack, use_terminals: bool, timeout_s: float
+) -> dict[str, Any]:
+    """Put one instrument within reach, and give the keys that reach it."""
+    instrument = served.instruments[name]
+    if not isinstance(instrument, Instrument):
+        wires.enter_context(instrument.installed())
+        return {}
+    instrument.late_s = 1.5 * timeout_s
+    port = served.ports[name] = wires.enter_context(on_socket(instrument))
+    if HAS_TERMINALS and isinstance(instrument, TextInstrument):
+        served.terminals[name] = wires.enter_context(on_terminal(instrument))
+    terminal = served.terminals.get(name) if use_terminals else None
+    resource = f"ASRL{terminal}::INSTR" if terminal else f"TCPIP::{LOOPBACK}::{port}::SOCKET"
+    keys: dict[str, dict[str, Any]] = {
+        "modulator": {"emulator_port": port},
+        "detector": {"resource": resource, "visa_library": "@py"},
+        "stage": {"port": terminal or f"socket://{LOOPBACK}:{port}"},
     }
-    if "stage" in ports:
-        port = terminals["stage"] if use_terminals else f"socket://{LOOPBACK}:{ports['stage']}"
-        travel = {
-            key: stated.tables["stage"][key] for key in ("limits_mm", "reference_mm", "direction")
-        }
-        tables["stage"] = {"driver": stage, "port": port} | _DRIVER_KEYS[stage] | travel
-    return tables
+    return keys[name] | {"timeout_s": timeout_s}
+
+
+def _optics_table(stated: Bench) -> dict[str, Any]:
+    optics = {key: value for key, value in stated.tables["optics"].items() if key != "calibration"}
+    return optics | {"chopped": stated.optics.chopped, "holder": stated.optics.holder}
 
 
 def _write(path: Path, tables: dict[str, Any]) -> None:

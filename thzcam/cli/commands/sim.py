@@ -23,9 +23,15 @@ def serve(
     ] = Path("emulated.toml"),
     detector: Annotated[str, typer.Option(help="sr830, sr860 or multimeter.")] = "sr830",
     stage: Annotated[str, typer.Option(help="zaber, newport or none.")] = "zaber",
+    rate_hz: Annotated[
+        float | None,
+        typer.Option(
+            help="Play masks at this rate, and trigger the lock-in. Else they are stepped."
+        ),
+    ] = None,
     fault: Annotated[
         list[str] | None,
-        typer.Option(help="Such as detector:late:50 or stage:stall. May be repeated."),
+        typer.Option(help="Such as detector:late:50 or trigger:drop:9. May be repeated."),
     ] = None,
     pty: Annotated[
         bool, typer.Option("--pty", help="Name the pseudo-terminals in the file, not the sockets.")
@@ -35,13 +41,17 @@ def serve(
     ] = 2.0,
 ) -> None:
     """Serve a DLPC900, a detector and a stage on loopback until Ctrl-C."""
+    from thzcam.errors import require_choice
     from thzcam_sim import emulators
 
+    # A stand-in for a vendor's library has no wire, so no other process could reach it.
+    require_choice("detector with a wire", detector.lower(), ("sr830", "sr860", "multimeter"))
     with emulators.serve(
         write_bench,
         bench,
         detector=detector,
         stage=stage,
+        rate_hz=rate_hz,
         faults=fault or (),
         use_terminals=pty,
         timeout_s=timeout_s,

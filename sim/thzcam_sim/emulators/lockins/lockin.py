@@ -2,14 +2,17 @@
 
 import cmath
 import math
+import struct
 import time
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from thzcam_sim.emulators.beam import Beam
 from thzcam_sim.emulators.instrument import TextInstrument
+from thzcam_sim.emulators.lockins.buffer import SampleBuffer, filtered
 from thzcam_sim.emulators.lockins.rc_filter import RcFilter
+from thzcam_sim.emulators.trigger import Burst
 
 HEADROOM = 1.09  # Of full scale, where the outputs clip.
 _EXECUTION_ERROR, _COMMAND_ERROR, _UNLOCKED = 1 << 4, 1 << 5, 1 << 3
@@ -29,11 +32,17 @@ class EmulatedLockIn(TextInstrument):
         self.panel |= {"FREQ": 1000.0, "PHAS": 0.0}
         self.by_channel: dict[tuple[str, int], str] = {}  # Those that were changed.
         self.latched = self._errors = 0
-        self._filter = RcFilter(beam.virtual.steady_signal(), time.perf_counter())
+        self._filter = RcFilter(beam.steady(), time.perf_counter())
         beam.watchers.append(self._follow_beam)
+        self.buffer = SampleBuffer()
+        beam.trigger.listeners.append(self._store)
 
     @abstractmethod
     def time_constant_s(self) -> float: ...
+
+    @abstractmethod
+    def sampling_times_s(self, burst: Burst) -> list[float]:
+        """When it samples for the triggers that it accepts."""
 
     @abstractmethod
     def overload_bits(self, signal: complex) -> int: ...
@@ -52,7 +61,7 @@ class EmulatedLockIn(TextInstrument):
         """The overloads and the unlock of this moment, which also latch."""
         with self.beam.lock:
             self._filter.advance(time.perf_counter(), self.time_constant_s())
-            status = self.overload_bits(self._turned(self._filtered()))
+            status = self.overload_bits(self._filtered() * self._reference())
             if self.faults:
                 status |= self.INPUT_OVERLOAD * self.suffers("overload")
                 status |= _UNLOCKED * self.suffers("unlock")
@@ -108,33 +117,48 @@ class EmulatedLockIn(TextInstrument):
         return int(text)
 
     def _outputs(self, wanted: list[str]) -> str:
-        self.count_event()
+        self.count_events()
         with self.beam.lock:
             self.status()
-            unsettled = self._turned(self._filtered() - self._filter.input)
-            signal = self.beam.virtual.read() * self._reference() + unsettled
-        x, y = self._x_and_y(signal)
-        outputs = x, y, math.hypot(x, y), math.degrees(math.atan2(y, x))
+            unsettled = self._filtered() - self._filter.input
+            signal = (self.beam.virtual.read() + unsettled) * self._reference()
+        outputs = polar_too(*self._x_and_y(signal))
         named = dict(zip(("X", "Y", "R", "THETA"), outputs, strict=True))
         named |= {str(number): value for number, value in enumerate(outputs, self.FIRST_OUTPUT)}
         return ",".join(f"{named[name]:.6g}" for name in wanted)
+
+    def _store(self, burst: Burst) -> None:
+        if not self.buffer.storing:
+            return
+        times_s, reference = self.sampling_times_s(burst), self._reference()
+        outputs = filtered(burst, times_s, self.time_constant_s(), int(self.panel["OFSL"]))
+        for time_s, output in zip(times_s, outputs, strict=True):
+            self.latched |= self.overload_bits(output * reference)
+            self.buffer.add(burst, time_s, self._x_and_y(output * reference))
+        self.count_events(len(times_s))
+        self.status()
 
     def _x_and_y(self, signal: complex) -> tuple[float, float]:
         return self.altered(self.clip(signal.real), 0), self.altered(self.clip(signal.imag), 1)
 
     def _follow_beam(self) -> None:
         self.status()
-        self._filter.input = self.beam.virtual.steady_signal()
+        self._filter.input = self.beam.steady()
 
-    def _filtered(self) -> float:
+    def _filtered(self) -> complex:
         return self._filter.stages[int(self.panel["OFSL"])]
 
     def _reference(self) -> complex:
         return cmath.rect(1, -math.radians(self.panel["PHAS"]))
 
-    def _turned(self, level: float) -> complex:
-        phase_rad = math.radians(self.beam.virtual.settings.phase_deg)
-        return cmath.rect(level, phase_rad) * self._reference()
+
+def polar_too(x: float, y: float) -> tuple[float, float, float, float]:
+    return x, y, math.hypot(x, y), math.degrees(math.atan2(y, x))
+
+
+def as_binary(values: Sequence[float]) -> str:
+    """Little-endian 32-bit floats, a character for each byte."""
+    return struct.pack(f"<{len(values)}f", *values).decode("latin-1")
 
 
 def one_three_ten(index: float) -> float:

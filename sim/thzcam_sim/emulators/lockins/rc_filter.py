@@ -6,7 +6,7 @@ STAGES = 4
 
 
 class RcFilter:
-    def __init__(self, level: float, now_s: float) -> None:
+    def __init__(self, level: complex, now_s: float) -> None:
         self.input, self.stages, self._now_s = level, [level] * STAGES, now_s
 
     def advance(self, now_s: float, time_constant_s: float) -> None:

@@ -3,15 +3,21 @@
 import re
 from typing import ClassVar
 
+from thzcam_sim.emulators.lockins.buffer import accepted
 from thzcam_sim.emulators.lockins.lockin import (
     HEADROOM,
     EmulatedLockIn,
+    as_binary,
     one_three_ten,
     one_two_five,
+    polar_too,
 )
+from thzcam_sim.emulators.trigger import Burst
 
 _OUTPUT_OVERLOAD, _TIME_CONSTANT_CHANGED = 1 << 2, 1 << 5
 _LONGEST_ABOVE_200_HZ = 13  # 30 s.
+_BUFFER_POINTS, _BY_TRIGGER = 16383, 14
+_DEAD_S, _SAMPLES_AFTER_S = 1 / 512, 0.0019  # The manual says within 2 ms.
 
 
 class EmulatedSR830(EmulatedLockIn):
@@ -30,6 +36,8 @@ class EmulatedSR830(EmulatedLockIn):
         "OFSL": (1, 3),
         "OFLT": (8, 19),
         "SRAT": (4, 14),
+        "SEND": (1, 1),
+        "TSTR": (0, 1),
     }
     BY_CHANNEL: ClassVar = {"DDEF": "0,0", "OEXP": "0.00,0"}
     FIRST_OUTPUT, MOST_SNAPPED, INPUT_OVERLOAD = 1, 6, 1 << 0
@@ -39,15 +47,42 @@ class EmulatedSR830(EmulatedLockIn):
         replies = []
         for command in filter(None, line.upper().replace(" ", "").split(";")):
             name, mark, arguments = re.findall(r"^(.{0,4})(\??)(.*)", command)[0]
-            replies.append(self.execute(name, bool(mark), arguments.split(",") * bool(arguments)))
+            if reply := self.execute(name, bool(mark), arguments.split(",") * bool(arguments)):
+                replies.append(reply if name == "TRCB" else f"{reply}\r")
         # With OUTX 1, replies go to the GPIB port, whichever port asked.
-        return "".join(f"{reply}\r" for reply in replies if reply and not self.panel["OUTX"])
+        return "" if self.panel["OUTX"] else "".join(replies)
+
+    def query(self, name: str, arguments: list[str]) -> str:
+        if name == "SPTS":
+            return str(len(self.buffer.stored()))
+        if name not in ("TRCA", "TRCB"):
+            return super().query(name, arguments)
+        channel, first, count = map(self.whole, arguments)
+        points = self.buffer.stored()[first : first + count]
+        if channel not in (1, 2) or first < 0 or len(points) != count:
+            raise ValueError(arguments)
+        shows_polar = not self.channel_setting("DDEF", channel).startswith("0")
+        values = [polar_too(*x_and_y)[channel - 1 + 2 * shows_polar] for x_and_y in points]
+        return as_binary(values) if name == "TRCB" else "".join(f"{value:e}," for value in values)
 
     def command(self, name: str, arguments: list[str]) -> None:
-        super().command(name, arguments)
+        match name:
+            case "REST":
+                self.buffer.reset(_BUFFER_POINTS)
+            case "STRT":  # Storing at a set rate is not emulated.
+                self.buffer.storing = self.panel["SRAT"] == _BY_TRIGGER
+            case "PAUS":
+                self.buffer.pause()
+            case _:
+                super().command(name, arguments)
         if self.panel["FREQ"] > 200 and self.panel["OFLT"] > _LONGEST_ABOVE_200_HZ:
             self.panel["OFLT"] = _LONGEST_ABOVE_200_HZ
             self.latched |= _TIME_CONSTANT_CHANGED
+
+    def sampling_times_s(self, burst: Burst) -> list[float]:
+        triggers_s = list(accepted(burst.edges_s(rising=True), _DEAD_S))
+        # With TSTR 1 the first trigger only starts the storing.
+        return [time_s + _SAMPLES_AFTER_S for time_s in triggers_s[int(self.panel["TSTR"]) :]]
 
     def whole(self, text: str) -> int:
         return int(float(text))

@@ -1,16 +1,22 @@
 """An SR860, as seen on its raw TCP port."""
 
+import math
 import re
 from typing import ClassVar
 
+from thzcam_sim.emulators.lockins.buffer import accepted
 from thzcam_sim.emulators.lockins.lockin import (
     HEADROOM,
     EmulatedLockIn,
+    as_binary,
     one_three_ten,
     one_two_five,
+    polar_too,
 )
+from thzcam_sim.emulators.trigger import Burst
 
 _INPUT_RANGES_V = (1.0, 0.3, 0.1, 0.03, 0.01)
+_FASTEST_CAPTURE_HZ, _CAPTURED = 1.25e6, ((0,), (0, 1), (2, 3), (0, 1, 2, 3))
 _RATIO_INPUT_V = 2.0  # On the auxiliary inputs.
 
 
@@ -28,6 +34,9 @@ class EmulatedSR860(EmulatedLockIn):
         "SCAL": (0, 27),
         "OFSL": (0, 3),
         "OFLT": (10, 21),
+        "CAPTURECFG": (0, 3),
+        "CAPTURELEN": (256, 4096),
+        "CAPTURERATE": (0, 20),
     }
     BY_CHANNEL: ClassVar = {"COFA": "0", "COFP": "0", "CRAT": "0"}
     FIRST_OUTPUT, MOST_SNAPPED, INPUT_OVERLOAD = 0, 3, 1 << 4
@@ -41,10 +50,36 @@ class EmulatedSR860(EmulatedLockIn):
             arguments = rest.replace(" ", "").split(",") * bool(rest)
             replies.append(self.execute(head.removesuffix("?"), head.endswith("?"), arguments))
         joined = ";".join(filter(None, replies))
-        return joined and f"{joined}\n"
+        return joined if joined.startswith("#") else joined and f"{joined}\n"
 
     def query(self, name: str, arguments: list[str]) -> str:
-        return str(self.status()) if name == "CUROVLDSTAT" else super().query(name, arguments)
+        match name:
+            case "CUROVLDSTAT":
+                return str(self.status())
+            case "CAPTURERATEMAX":
+                return f"{self._capture_rate_hz():.8g}"
+            case "CAPTURESTAT":
+                return str(int(self.buffer.storing))
+            case "CAPTUREBYTES":
+                return str(4 * len(self._captured()))
+            case "CAPTUREGET":
+                return self._block(*map(self.whole, arguments[:2]))
+        return super().query(name, arguments)
+
+    def command(self, name: str, arguments: list[str]) -> None:
+        if name == "CAPTURESTART":  # Only one sample for each trigger is emulated.
+            self.buffer.reset(int(self.panel["CAPTURELEN"]) * 256 // len(self._wanted()))
+            self.buffer.storing = arguments[1] in ("2", "SAMP")
+        elif name == "CAPTURESTOP":
+            self.buffer.pause()
+        elif name == "CAPTURELEN" and self.whole(arguments[0]) % 2:
+            raise ValueError(arguments)
+        else:
+            super().command(name, arguments)
+
+    def sampling_times_s(self, burst: Burst) -> list[float]:
+        dead_s = 2 ** self.panel["CAPTURERATE"] / self._capture_rate_hz()
+        return list(accepted(burst.edges_s(rising=False), dead_s))
 
     def time_constant_s(self) -> float:
         return 1e-6 * one_three_ten(self.panel["OFLT"])
@@ -65,6 +100,25 @@ class EmulatedSR860(EmulatedLockIn):
         return (volts - is_offset * percent / 100 * self._scale_v()) / (
             _RATIO_INPUT_V if is_ratio else 1
         )
+
+    def _capture_rate_hz(self) -> float:
+        """Halved from its fastest until it is under ten samples in a time constant."""
+        halvings = math.ceil(math.log2(_FASTEST_CAPTURE_HZ * self.time_constant_s() / 10))
+        return _FASTEST_CAPTURE_HZ / (1 << max(halvings, 0))
+
+    def _wanted(self) -> tuple[int, ...]:
+        return _CAPTURED[int(self.panel["CAPTURECFG"])]
+
+    def _captured(self) -> list[float]:
+        samples, wanted = (polar_too(*x_and_y) for x_and_y in self.buffer.stored()), self._wanted()
+        return [sample[output] for sample in samples for output in wanted]
+
+    def _block(self, offset_kb: int, size_kb: int = 0) -> str:
+        if self.buffer.storing or not 0 < size_kb <= 64:
+            raise ValueError(size_kb)
+        data = as_binary(self._captured()[256 * offset_kb :][: 256 * size_kb])
+        size = str(1024 * size_kb)
+        return f"#{len(size)}{size}" + data.ljust(1024 * size_kb, "\0")
 
     def _scale_v(self) -> float:
         return 1e-9 * one_two_five(27 - self.panel["SCAL"])

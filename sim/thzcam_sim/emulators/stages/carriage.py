@@ -23,7 +23,7 @@ class Carriage(TextInstrument):
         return super().answer(request)
 
     def set_off(self, goal_mm: float, homing: bool = False) -> None:
-        self.count_event()
+        self.count_events()
         self.moving, self.homing, self._will_stall = True, homing, self.suffers("stall")
         self._goal_mm = (self.position_mm + goal_mm) / 2 if self._will_stall else goal_mm
 

@@ -2,7 +2,7 @@
 
 import re
 
-from thzcam_sim.emulators.carriage import TRAVEL_MM, Carriage
+from thzcam_sim.emulators.stages.carriage import TRAVEL_MM, Carriage
 
 _FOLLOWING_ERROR = 1 << 5
 _WHILE_TRACKING = {"28": "46", "33": "37"}

@@ -2,7 +2,7 @@
 
 import re
 
-from thzcam_sim.emulators.carriage import TRAVEL_MM, Carriage
+from thzcam_sim.emulators.stages.carriage import TRAVEL_MM, Carriage
 
 MICROSTEP_UM = 0.047625
 _COMMAND = re.compile(
