@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import thzcam
 from thzcam.optics.masks import bernoulli
 from thzcam.results.result_file import load_result
 from thzcam.storage.run_file import save_run
+from thzcam.workflows.batch import plan_tasks, run_batch, run_task
 
 QUICK = ["--method", "tv", "--no-correct"]
 OPTICS = thzcam.Optics((12, 12), 0.5, 0.856, 3.0, 175.0, gain=1.0)
@@ -62,9 +64,56 @@ def test_a_bad_file_does_not_stop_a_batch(cli, runs):
     assert "a0.h5 is not a thzcam run" in printed
 
 
+def test_an_interrupted_batch_makes_what_is_lacking_and_keeps_the_rest(cli, runs):
+    formats = ["--format", "npy", "--format", "tiff"]
+    batch = ["reconstruct", "runs", "-o", "out", *formats, "--jobs", 1, "--no-correct"]
+    cli(*batch)
+    whole = {path: path.read_bytes() for path in Path("out").iterdir()}
+    for name in ("a.tiff", "a.npy", "b.uncertainty.npy"):
+        Path("out", name).unlink()
+    status, printed = cli(*batch, "--json")
+    assert (status, {path: path.read_bytes() for path in whole}) == (0, whole)
+    written = [Path(file).name for each in json.loads(printed) for file in each["written"]]
+    assert written == ["a.npy", "a.tiff", "b.uncertainty.npy"]
+    assert "2 existed already" in cli(*batch)[1]
+
+    Path("out/a.npy").unlink()
+    status, printed = cli(*batch, "--count", 20)
+    assert (status, Path("out/a.npy").exists()) == (1, False)
+    assert "a.uncertainty.npy is of another reconstruction" in printed
+
+
+def test_a_stop_ends_a_task_with_nothing_written_and_a_batch_with_no_error(runs):
+    tasks, stop = plan_tasks(["runs"], ["out"], correct=False), thzcam.Control()
+    with pytest.raises(thzcam.StoppedError):
+        run_task(tasks[0], lambda done, total: stop.stop(), stop=stop)
+    assert (list(run_batch(tasks, stop=stop)), names_in("out")) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: plan_tasks(None),
+        lambda: plan_tasks("runs"),
+        lambda: plan_tasks(["runs"], [3]),
+        lambda: plan_tasks(["runs"], formats=[None]),
+        lambda: plan_tasks(["runs"], calibration=3),
+        lambda: plan_tasks(["runs"], prior=3),
+        lambda: run_task("runs/a.h5"),
+        lambda: list(run_batch(None)),
+        lambda: list(run_batch(["runs/a.h5"])),
+        lambda: run_batch([], jobs="two"),
+        lambda: run_batch([], stop=3),
+    ],
+)
+def test_a_wrong_type_is_an_input_error(runs, mistake):
+    with pytest.raises(thzcam.InputError):
+        mistake()
+
+
 def test_results_beside_their_runs_are_not_taken_for_runs(cli, runs):
     batch = ["reconstruct", "runs", "--format", "h5", "--jobs", 1, *QUICK]
-    assert [cli(*batch, *more)[0] for more in ([], [], ["--overwrite"])] == [0, 1, 0]
+    assert [cli(*batch, *more)[0] for more in ([], [], ["--overwrite"])] == [0, 0, 0]
     assert names_in("runs") == ["a.h5", "a.result.h5", "b.h5", "b.result.h5"]
 
 
@@ -74,7 +123,7 @@ def test_results_beside_their_runs_are_not_taken_for_runs(cli, runs):
         (["runs/a.h5", "-o", "a.npy", "-o", "runs/a.h5", "--overwrite"], "never overwritten"),
         (["runs/a.h5", "-o", "a.npy", "-o", "a.jpg"], "Cannot tell the format"),
         (["runs/a.h5", "-o", "nowhere/a.png"], "no folder"),
-        (["runs/a.h5", "-o", "a.png", "--count", "0"], "count must be"),
+        (["runs/a.h5", "-o", "a.png", "--count", "0"], "count cannot be 0"),
         (["runs/a.h5", "copy/a.h5", "-o", "out"], "2 images would be written"),
         (["runs", "-o", "out", "--format", "jpg"], "Unknown format"),
         (["runs", "-o", "out", "--method", "tvv"], "Did you mean 'tv'"),

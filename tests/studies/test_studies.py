@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import thzcam
 from thzcam.studies import diffraction, image_trial
 from thzcam.studies.running import STUDIES, run_study
 from thzcam.studies.spectral_noise import ThresholdTrial
@@ -107,6 +108,19 @@ def test_an_interrupted_study_continues_where_it_stopped(tmp_path, monkeypatch):
     assert len(ran) == len(distinct(table(whole), "true_variance")) - 3
     assert continued.read_bytes() == whole.read_bytes()
     assert not (tmp_path / "thresholds-quick-unfinished").exists()
+
+
+def test_a_stopped_study_keeps_its_trials_and_writes_no_table(tmp_path):
+    stop = thzcam.Control()
+    with pytest.raises(thzcam.StoppedError):
+        run_study("masks", tmp_path, jobs=1, on_progress=lambda n, _: n and stop.stop(), stop=stop)
+    assert [path.suffix for path in tmp_path.rglob("*.*")] == [".json"]
+    assert stop.progress == (1, 4)
+
+
+def test_a_wrong_type_is_an_input_error():
+    with pytest.raises(thzcam.InputError, match="folder cannot be None"):
+        run_study("masks", None)
 
 
 def test_the_command_keeps_earlier_results_unless_told_to_replace_them(cli, tmp_path):

@@ -11,11 +11,13 @@ from pathlib import Path
 
 import joblib
 
+from thzcam.control import Control, OnProgress, Stop
 from thzcam.errors import require_choice
 from thzcam.storage.files import StrPath, check_new, new_file, reporting
 from thzcam.studies import diffraction, gaussian, masks, spectral_example, spectral_noise
 from thzcam.studies.pictures import unseen_pictures
 from thzcam.studies.study import Row, Trial
+from thzcam.validation import Count, checked
 from thzcam.workflows.parallel import parallel_map
 
 STUDIES = {
@@ -29,21 +31,23 @@ STUDIES = {
 }
 
 
+@checked()
 def run_study(
     name: str,
     folder: StrPath = ".",
     *,
     quick: bool = False,
     mnist: StrPath | None = None,
-    jobs: int | None = None,
+    jobs: Count | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: OnProgress = None,
+    stop: Stop = None,
 ) -> list[Path]:
     """Write a study's table and figures into `folder`, and return their paths.
 
     Until it ends, the subfolder NAME-unfinished keeps its trials, which are not run again. Without
-    the file `mnist`, the studies of images use only the phantoms.
+    the file `mnist`, the studies of images use only the phantoms. A stop raises `StoppedError`.
     """
     require_choice("study", name, STUDIES)
     study, stem = STUDIES[name], f"{name}-quick" if quick else name
@@ -59,18 +63,20 @@ def run_study(
     places = [kept / f"{joblib.hash((version('thzcam'), trial))}.json" for trial in trials]
     outcomes = {place: rows for place in places if (rows := _stored(place))}
     due = {p: trial for p, trial in zip(places, trials, strict=True) if p not in outcomes}
-    on_progress(len(outcomes), len(trials))
+    control = Control(stop, on_progress)
+    control.report(len(outcomes), len(trials))
     run: Callable[[Trial], list[Row]] = methodcaller("run")
-    fresh = parallel_map(run, due.values(), jobs=jobs, scheduler=scheduler)
+    fresh = parallel_map(run, due.values(), jobs=jobs, scheduler=scheduler, stop=stop)
     for place, rows in zip(due, fresh, strict=True):
         with new_file(place, overwrite=True) as file:
             file.write(json.dumps(rows).encode())
         outcomes[place] = rows
-        on_progress(len(outcomes), len(trials))
+        control.report(len(outcomes), len(trials))
 
     table = [row for place in places for row in outcomes[place]]
     contents = [_csv(table)]
     for draw in study.figures.values():
+        control.checkpoint()
         draw(table).savefig(picture := io.BytesIO(), format="png", dpi=100)
         contents.append(picture.getvalue())
     for path, content in zip(paths, contents, strict=True):

@@ -1,23 +1,27 @@
 """From run files to exported images: one, several solved together, or many on all cores."""
 
-import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from thzcam.errors import Error, InputError, StorageError, require_choice, require_whole
-from thzcam.results.export.formats import FORMATS, check_export, export
+from thzcam.control import Control, OnProgress, Stop
+from thzcam.errors import Error, InputError, StoppedError, StorageError, require_choice
+from thzcam.results.export.formats import FORMATS, check_export, complete_export, export, files_of
 from thzcam.results.result import Result
-from thzcam.retrieval.methods import METHODS
-from thzcam.storage.calibration import load_calibration
+from thzcam.results.result_file import load_result
+from thzcam.retrieval.methods import DEFAULT_METHOD, METHODS
+from thzcam.storage.calibration import Calibration, load_calibration
 from thzcam.storage.files import StrPath, list_files, reporting
 from thzcam.storage.nexus import kind_of
 from thzcam.storage.run import Role, Run
 from thzcam.storage.run_file import load
+from thzcam.validation import Count, checked, valid
+from thzcam.workflows.parallel import parallel_map
 
 _RUN_SUFFIXES = [suffix for suffix, form in FORMATS.items() if form == "hdf5"]
 
@@ -31,6 +35,7 @@ class Task:
     overwrite: bool = False
     count: int | None = None  # Use only so many coding masks of each run.
     options: dict[str, Any] = field(default_factory=dict)  # For `reconstruct`.
+    resumable: bool = False  # The outputs are named after the run, so those that exist are its own.
 
 
 @dataclass(frozen=True)
@@ -39,8 +44,10 @@ class Outcome:
     result: Result | None = None
     written: tuple[Path, ...] = ()
     error: str = ""  # Why there is no result.
+    kept: tuple[Path, ...] = ()  # Outputs that existed already. If all did, there is no result.
 
 
+@checked("options")
 def plan_tasks(
     sources: Sequence[StrPath],
     outputs: Sequence[StrPath] = (),
@@ -48,7 +55,7 @@ def plan_tasks(
     formats: Sequence[str] = (),
     joint: bool = False,
     overwrite: bool = False,
-    count: int | None = None,
+    count: Count | None = None,
     **options: Any,
 ) -> list[Task]:
     """The tasks for run files and folders of them.
@@ -56,8 +63,6 @@ def plan_tasks(
     An output is a file, for which all runs are solved together, or a folder, which gets an image
     of each run in each of the `formats`. With no outputs, the images go beside their runs.
     """
-    if count is not None:
-        require_whole("count", count, at_least=1)
     options = _portable(options)
     runs, places = _find_runs(sources), [Path(output) for output in outputs]
     folders = [place for place in places if place.is_dir() or not place.suffix]
@@ -73,9 +78,8 @@ def plan_tasks(
         homes = folders if places else [group[0].parent]
         named = [home / f"{group[0].stem}{ending}" for home in homes for ending in endings]
         written = tuple(dict.fromkeys(path.absolute() for path in files + named))
-        tasks.append(
-            Task(tuple(run.absolute() for run in group), written, overwrite, count, options)
-        )
+        paths = tuple(run.absolute() for run in group)
+        tasks.append(Task(paths, written, overwrite, count, options, not (files or joint)))
     for name, uses in Counter(str(p).casefold() for task in tasks for p in task.outputs).items():
         if uses > 1:
             raise InputError(f"{uses} images would be written to {name}. Give each a folder.")
@@ -85,26 +89,76 @@ def plan_tasks(
     return tasks
 
 
-def run_task(task: Task, on_progress: Callable[[int, int], None] | None = None) -> Outcome:
-    """Check the outputs, then reconstruct and export."""
+@checked("task")
+def run_task(task: Task, on_progress: OnProgress = None, *, stop: Stop = None) -> Outcome:
+    """Check the outputs, then reconstruct and export. A stop raises `StoppedError`."""
+    _check_task(task)
+    kept = _kept(task)
+    resumes = task.resumable and not task.overwrite and kept != task.outputs
     for output in task.outputs:
-        check_export(output, task.overwrite)
+        if not (resumes and any(file.exists() for file in files_of(output).values())):
+            check_export(output, task.overwrite)
+    control, written = Control(stop, on_progress), list[Path]()
     runs = [_first_masks(load(path), task.count) for path in task.runs]
+    control.checkpoint()
 
     from thzcam.imaging.reconstruction import reconstruct  # A refusal should not wait for torch.
 
-    result = reconstruct(runs, on_progress=on_progress, **task.options)
-    written = (file for output in task.outputs for file in export(result, output, task.overwrite))
-    return Outcome(task, result, tuple(written))
+    result = reconstruct(runs, stop=control, **task.options)
+    for output in (output for output in task.outputs if output not in kept):
+        control.checkpoint()
+        written += (
+            complete_export(result, output) if resumes else export(result, output, task.overwrite)
+        )
+    return Outcome(task, result, tuple(written), kept=kept)
 
 
+@checked("tasks")
 def run_batch(
-    tasks: Sequence[Task], *, jobs: int | None = None, scheduler: str | None = None
+    tasks: Sequence[Task],
+    *,
+    jobs: Count | None = None,
+    scheduler: str | None = None,
+    stop: Stop = None,
 ) -> Iterator[Outcome]:
-    """The outcome of each task, from `jobs` processes or a Dask cluster. None stops the rest."""
-    from thzcam.workflows.parallel import parallel_map
+    """The outcome of each task, from `jobs` processes or a Dask cluster. None stops the rest.
 
-    yield from parallel_map(_attempt, tasks, jobs=jobs, scheduler=scheduler)
+    A stop ends the outcomes early. Run again, a batch makes the outputs that are lacking.
+    """
+    tasks = [_check_task(task) for task in valid("tasks", tasks, list[Any])]
+    kept = [_kept(task) for task in tasks]
+    due = [task for task, whole in zip(tasks, kept, strict=True) if whole != task.outputs]
+    fresh = parallel_map(_attempt, due, jobs=jobs, scheduler=scheduler, stop=stop, if_fatal=_fatal)
+    control = Control(stop)
+    with suppress(StoppedError):
+        for done, (task, whole) in enumerate(zip(tasks, kept, strict=True), 1):
+            outcome = Outcome(task, kept=whole) if whole == task.outputs else next(fresh)
+            control.report(done, len(tasks))
+            yield outcome
+
+
+def result_in(path: StrPath) -> Result:
+    """The result that a file holds, or a run's by the default settings."""
+    if kind_of(path) != "run":
+        return load_result(path)
+
+    from thzcam.imaging.reconstruction import reconstruct
+
+    return reconstruct(path)
+
+
+def _check_task(task: Task) -> Task:
+    if not isinstance(task, Task):
+        raise InputError(f"A task comes from plan_tasks, and cannot be a {type(task).__name__}.")
+    return task
+
+
+def _kept(task: Task) -> tuple[Path, ...]:
+    """The outputs that an earlier batch made whole."""
+    if task.overwrite or not task.resumable:
+        return ()
+    maps = ["image"] + ["uncertainty"] * (task.options.get("method") in (None, DEFAULT_METHOD))
+    return tuple(o for o in task.outputs if all(files_of(o).get(m, o).is_file() for m in maps))
 
 
 def _attempt(task: Task) -> Outcome:
@@ -114,15 +168,19 @@ def _attempt(task: Task) -> Outcome:
         return Outcome(task, error=str(error) if isinstance(error, Error) else repr(error))
 
 
+def _fatal(task: Task) -> Outcome:
+    return Outcome(task, error="Its process died: the file is damaged, or memory ran out.")
+
+
 def _portable(options: dict[str, Any]) -> dict[str, Any]:
     """Options that hold in a worker's folder too, with mistakes found once for all runs."""
     options = dict(options)
     if "method" in options:
         require_choice("method", options["method"], METHODS)
-    if isinstance(options.get("calibration"), str | os.PathLike):
-        options["calibration"] = load_calibration(options["calibration"])
-    if options.get("prior") and Path(options["prior"]).is_file():
-        options["prior"] = Path(options["prior"]).absolute()
+    if not isinstance(calibration := options.get("calibration"), Calibration | None):
+        options["calibration"] = load_calibration(valid("calibration", calibration, StrPath))
+    if (prior := valid("prior", options.get("prior"), StrPath | None)) and Path(prior).is_file():
+        options["prior"] = Path(prior).absolute()
     return options
 
 
@@ -131,13 +189,20 @@ def _find_runs(sources: Sequence[StrPath]) -> list[Path]:
     for source in map(Path, sources):
         if not source.is_dir():
             runs.append(source)
-        elif found := [f for f in list_files(source, _RUN_SUFFIXES) if kind_of(f) in ("run", None)]:
-            runs += found  # A damaged run stays in, to be reported.
+        elif found := [f for f in list_files(source, _RUN_SUFFIXES) if _may_be_run(f)]:
+            runs += found
         else:
             raise StorageError(f"The folder {source} holds no run files.")
     if not runs:
         raise InputError("Name at least one run file.")
     return list({run.resolve(): run for run in runs}.values())
+
+
+def _may_be_run(path: Path) -> bool:
+    """A damaged file stays in, to be reported."""
+    with suppress(Error):
+        return kind_of(path) in ("run", None)
+    return True
 
 
 def _ending(form: str) -> str:

@@ -1,14 +1,15 @@
 """A first image, from the simulator."""
 
-from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from thzcam.acquisition.camera import Camera
+from thzcam.control import OnProgress
 from thzcam.imaging.reconstruction import reconstruct
 from thzcam.results.result import Result
 from thzcam.storage.files import StrPath
+from thzcam.validation import checked
 
 MASK_COUNT = 400
 
@@ -19,7 +20,8 @@ class Demo(NamedTuple):
     result: Result
 
 
-def run_demo(folder: StrPath = ".", on_progress: Callable[[int, int], None] | None = None) -> Demo:
+@checked()
+def run_demo(folder: StrPath = ".", on_progress: OnProgress = None) -> Demo:
     """Acquire and reconstruct a stencil, into a run and a picture whose names are both free."""
     stems = ("demo" if number == 1 else f"demo-{number}" for number in count(1))
     pairs = ((Path(folder, f"{stem}.h5"), Path(folder, f"{stem}.png")) for stem in stems)

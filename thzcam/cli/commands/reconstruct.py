@@ -2,19 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from thzcam.cli.app import app
+from thzcam.cli.report import JsonFlag, names_of, print_facts, print_json, print_result
 from thzcam.retrieval.methods import DEFAULT_METHOD, DEVICES, METHODS
 
 if TYPE_CHECKING:
-    from thzcam.workflows.batch import Task
+    from thzcam.workflows.batch import Outcome, Task
 
 _OUTPUT = (
-    "A .png, .pdf, .npy, .tiff, .csv or .h5 file, or a folder for an image of each run. May be "
-    "repeated. By default, a PNG beside each run."
+    "A .png, .pdf, .svg, .npy, .tiff, .csv, .mat or .h5 file, or a folder for an image of each "
+    "run. May be repeated. By default, a PNG beside each run."
 )
 
 
@@ -39,14 +40,15 @@ def reconstruct(
     device: Annotated[str, Option(help=", ".join(DEVICES))] = "auto",
     jobs: Annotated[int | None, Option(help="Processes for a batch; by default all cores.")] = None,
     scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Recover the image of a run, or of many.
 
     Several runs that go to one file are solved together, as one scene. Otherwise each run gets
-    its own image, and one that fails does not stop the others.
+    its own image, and one that fails does not stop the others. Run again, a batch makes what is
+    lacking.
     """
     from thzcam.cli.progress import progress_bar
-    from thzcam.cli.report import print_result
     from thzcam.workflows.batch import plan_tasks, run_task
 
     tasks = plan_tasks(
@@ -67,37 +69,62 @@ def reconstruct(
         device=device,
     )
     if len(tasks) > 1 or scheduler:
-        raise Exit(_run_all(tasks, jobs, scheduler))
+        raise Exit(_run_all(tasks, jobs, scheduler, as_json))
     with progress_bar("Reconstructing") as report:
         outcome = run_task(tasks[0], report)
-    assert outcome.result is not None
+    if as_json:
+        return print_json([_record(outcome)])
     if len(tasks[0].runs) > 1:
         print(f"Solved {len(tasks[0].runs)} runs together, as one scene.")
-    print_result(outcome.result, outcome.written)
+    return _print_made(outcome)
 
 
-def _run_all(tasks: list["Task"], jobs: int | None, scheduler: str | None) -> int:
+def _run_all(tasks: list["Task"], jobs: int | None, scheduler: str | None, as_json: bool) -> int:
     """Print each outcome as it comes, and return the exit status."""
     from thzcam.cli.progress import progress_bar
-    from thzcam.cli.report import names_of, print_result
     from thzcam.workflows.batch import run_batch
 
-    failed, warned = list[Path](), 0
+    records = []
     with progress_bar("Reconstructing") as report:
         report(0, len(tasks))
-        for done, outcome in enumerate(run_batch(tasks, jobs=jobs, scheduler=scheduler), 1):
-            if outcome.result is None:
-                failed += outcome.task.runs
-                print(f"Error in {names_of(outcome.task.runs)}: {outcome.error}", file=sys.stderr)
-            else:
-                warned += bool(outcome.result.warnings)
+        for outcome in run_batch(tasks, jobs=jobs, scheduler=scheduler):
+            records.append(_record(outcome))
+            if outcome.error:
+                print(f"Error in {names_of(outcome.task.runs)}: {outcome.error}\n", file=sys.stderr)
+            elif not as_json:
                 print(names_of(outcome.task.runs))
-                print_result(outcome.result, outcome.written)
-            print()
-            report(done, len(tasks))
-    print(
-        f"{max(len(tasks) - len(failed), 0)} of {len(tasks)} images made, {warned} with warnings."
-    )
+                _print_made(outcome)
+                print()
+            report(len(records), len(tasks))
+    failed = [record for record in records if record["error"]]
+    made = [record["result"] for record in records if record["result"]]
+    if as_json:
+        print_json(records)
+    else:
+        existed = len(tasks) - len(made) - len(failed)
+        print(
+            f"{len(made)} of {len(tasks)} images made, "
+            f"{sum(bool(result['warnings']) for result in made)} with warnings."
+            + f" {existed} existed already; --overwrite makes them anew."
+            * bool(existed)
+        )
     if failed:
-        print(f"Failed: {names_of(failed)}", file=sys.stderr)
+        print(f"Failed: {names_of(r for each in failed for r in each['runs'])}", file=sys.stderr)
     return int(bool(failed))
+
+
+def _print_made(outcome: "Outcome") -> None:
+    if outcome.result is not None:
+        print_result(outcome.result, outcome.written)
+    if outcome.kept:
+        print_facts([("Existed", names_of(outcome.kept))])
+
+
+def _record(outcome: "Outcome") -> dict[str, Any]:
+    return {
+        "runs": outcome.task.runs,
+        "written": outcome.written,
+        "kept": outcome.kept,
+        "error": outcome.error or None,
+        "result": outcome.result and outcome.result.facts(),
+    }
