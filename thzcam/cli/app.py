@@ -1,5 +1,7 @@
 """The Typer application on which each module in `commands` registers its command."""
 
+from typing import Annotated
+
 import typer
 
 app = typer.Typer(
@@ -10,3 +12,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"thzcam {version('thzcam')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    """The options that come before a command."""

@@ -13,6 +13,7 @@ from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import kind_of, open_entry, read_value
 from thzcam.storage.run import Ending, Flag, Role
 from thzcam.storage.run_file import FORMAT_VERSION, PATHS
+from thzcam.validation import checked
 
 Facts = list[tuple[str, str]]
 
@@ -24,77 +25,112 @@ _ENDINGS = {
 }
 
 
+@checked()
+def record_of(path: StrPath) -> dict[str, Any]:
+    """What a file holds, but for its arrays, as numbers, text, lists and tables."""
+    kind = kind_of(path) or "run"  # Opening it as a run says what is wrong with it.
+    record: dict[str, Any] = {"file": str(path), "kind": kind}
+    if kind == "calibration":
+        calibration = load_calibration(path)
+        return record | vars(calibration) | {"optics": calibration.optics.settings()}
+    if kind == "result":
+        result = load_result(path)
+        shown = {"maps": list(result.maps), "rms_uncertainty": result.rms_uncertainty}
+        return record | result.facts() | shown | {"summary": result.summary()}
+    return record | _run_record(path)
+
+
+@checked()
 def describe(path: StrPath) -> Facts:
     """Labelled lines of text."""
-    kind = kind_of(path) or "run"  # Opening it as a run says what is wrong with it.
-    facts = {"calibration": _calibration, "result": _result}.get(kind, _run)(path)
-    return [("File", f"{path} ({kind})")] + [(label, text) for label, text in facts if text]
+    record = record_of(path)
+    facts = {"calibration": _calibration, "result": _result}.get(record["kind"], _run)(record)
+    return [("File", f"{path} ({record['kind']})")] + [fact for fact in facts if fact[1]]
 
 
-def _run(path: StrPath) -> Facts:
+def _run_record(path: StrPath) -> dict[str, Any]:
     with open_entry(path, "run", FORMAT_VERSION) as entry:
         status, roles, values, times_s, segments = (
             entry[PATHS[name]][()]
             for name in ("status", "roles", "intensities", "times_s", "segments")
         )
         taken, usable = status != 0, (status == Flag.TAKEN) & np.isfinite(values)
-        references = np.sum(taken & (roles != Role.CODING))
-        left_out = {f.name: np.sum(status & f > 0) for f in Flag if f != Flag.TAKEN}
-        left_out["NaN"] = np.sum((status == Flag.TAKEN) & ~usable)
-        units = entry[PATHS["intensities"]].attrs["units"]
-        span = f"{values[usable].min():.4g} to {values[usable].max():.4g}" if usable.any() else ""
+        left_out = {str(f.name).lower(): np.sum(status & f > 0) for f in Flag if f != Flag.TAKEN}
+        left_out["nan"] = np.sum((status == Flag.TAKEN) & ~usable)
         timed_s = times_s[taken & np.isfinite(times_s)]
-        return [
-            ("Sample", read_value(entry["sample/name"])),
-            ("Notes", read_value(entry["sample/description"])),
-            ("State", _ENDINGS[Ending(entry[PATHS["ending"]][()])]),
-            ("Readings", f"{taken.sum()} of {len(taken)} taken, {references} of them references"),
-            ("Left out", ", ".join(f"{n} {str(why).lower()}" for why, n in left_out.items() if n)),
-            ("Range", span and f"{span} {units}".strip()),
-            ("Masks", _table(read_value(entry["plan"])) if "plan" in entry else ""),
-            ("Started", read_value(entry["start_time"])),
-            ("Duration", f"{np.ptp(timed_s):.1f} s" if len(timed_s) else ""),
-            ("Resumed", f"{segments.max()} times" if segments.any() else ""),
-            *_optics(Optics.from_settings(read_value(entry["optics"]))),
-            *(
-                (k.capitalize(), _table(v))
-                for k, v in read_value(entry["instrument/settings"]).items()
-            ),
-            ("Calibration", read_value(entry["calibration_identifier"])),
-            ("Series", read_value(entry["series/identifier"])),
-            ("UUID", read_value(entry["entry_identifier"])),
-        ]
+        return {
+            "sample": read_value(entry["sample/name"]),
+            "notes": read_value(entry["sample/description"]),
+            "ending": Ending(entry[PATHS["ending"]][()]).name.lower(),
+            "count": len(taken),
+            "taken": int(taken.sum()),
+            "references": int(np.sum(taken & (roles != Role.CODING))),
+            "left_out": {why: int(count) for why, count in left_out.items() if count},
+            "range": (values[usable].min(), values[usable].max()) if usable.any() else None,
+            "units": entry[PATHS["intensities"]].attrs["units"],
+            "plan": read_value(entry["plan"]) if "plan" in entry else {},
+            "start_time": read_value(entry["start_time"]),
+            "duration_s": float(np.ptp(timed_s)) if len(timed_s) else None,
+            "resumed": int(segments.max(initial=0)),
+            "optics": Optics.from_settings(read_value(entry["optics"])).settings(),
+            "settings": read_value(entry["instrument/settings"]),
+            "calibration_uuid": read_value(entry["calibration_identifier"]),
+            "series": read_value(entry["series/identifier"]),
+            "uuid": read_value(entry["entry_identifier"]),
+        }
 
 
-def _calibration(path: StrPath) -> Facts:
-    calibration = load_calibration(path)
+def _run(run: dict[str, Any]) -> Facts:
     return [
-        ("Made", calibration.time),
-        *_optics(calibration.optics),
-        ("Std. errors", _table(calibration.errors)),
-        ("Stage", "" if calibration.stage_mm is None else f"{calibration.stage_mm:g} mm"),
-        *(("Warning", warning) for warning in calibration.warnings),
-        ("Runs", ", ".join(calibration.run_uuids)),
-        ("UUID", calibration.uuid),
+        ("Sample", run["sample"]),
+        ("Notes", run["notes"]),
+        ("State", _ENDINGS[Ending[run["ending"].upper()]]),
+        ("Readings", "{taken} of {count} taken, {references} of them references".format(**run)),
+        ("Left out", ", ".join(f"{count} {why}" for why, count in run["left_out"].items())),
+        (
+            "Range",
+            run["range"] and "{:.4g} to {:.4g} {}".format(*run["range"], run["units"]).strip(),
+        ),
+        ("Masks", _table(run["plan"])),
+        ("Started", run["start_time"]),
+        ("Duration", "" if run["duration_s"] is None else f"{run['duration_s']:.1f} s"),
+        ("Resumed", f"{run['resumed']} times" if run["resumed"] else ""),
+        *_optics(run["optics"]),
+        *((device.capitalize(), _table(table)) for device, table in run["settings"].items()),
+        ("Calibration", run["calibration_uuid"]),
+        ("Series", run["series"]),
+        ("UUID", run["uuid"]),
     ]
 
 
-def _result(path: StrPath) -> Facts:
-    result = load_result(path)
+def _calibration(fit: dict[str, Any]) -> Facts:
     return [
-        ("Sample", result.sample),
-        ("Image", result.summary()),
-        ("Maps", ", ".join(result.maps)),
-        ("Settings", _table(result.settings)),
-        *_optics(result.optics),
-        *(("Corrected", correction) for correction in result.corrections),
-        *(("Warning", warning) for warning in result.warnings),
-        ("Runs", ", ".join(result.run_uuids)),
+        ("Made", fit["time"]),
+        *_optics(fit["optics"]),
+        ("Std. errors", _table(fit["errors"])),
+        ("Stage", "" if fit["stage_mm"] is None else f"{fit['stage_mm']:g} mm"),
+        *(("Warning", warning) for warning in fit["warnings"]),
+        ("Runs", ", ".join(fit["run_uuids"])),
+        ("UUID", fit["uuid"]),
     ]
 
 
-def _optics(optics: Optics) -> Facts:
+def _result(result: dict[str, Any]) -> Facts:
+    return [
+        ("Sample", result["sample"]),
+        ("Image", result["summary"]),
+        ("Maps", ", ".join(result["maps"])),
+        ("Settings", _table(result["settings"])),
+        *_optics(result["optics"]),
+        *(("Corrected", correction) for correction in result["corrections"]),
+        *(("Warning", warning) for warning in result["warnings"]),
+        ("Runs", ", ".join(result["run_uuids"])),
+    ]
+
+
+def _optics(settings: Mapping[str, Any]) -> Facts:
     """The geometry, and whatever differs from an ideal bench."""
+    optics = Optics.from_settings(settings)
     rows, cols = optics.shape
     special = {
         item.name: value
@@ -114,5 +150,7 @@ def _table(table: Mapping[str, Any]) -> str:
 
 def _value(value: Any) -> str:
     if isinstance(value, list | tuple):
+        if any(isinstance(item, list | tuple) for item in value):
+            return "a map"
         return f"({', '.join(map(_value, value))})"
     return f"{value:.5g}" if isinstance(value, float | complex) else str(value)

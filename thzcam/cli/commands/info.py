@@ -7,23 +7,30 @@ from typing import Annotated
 import typer
 
 from thzcam.cli.app import app
+from thzcam.cli.report import JsonFlag, print_facts, print_json
+from thzcam.errors import Error
 
 
 @app.command()
 def info(
     files: Annotated[list[Path], typer.Argument(help="Run, calibration or result files.")],
+    as_json: JsonFlag = False,
 ) -> None:
     """Say what a run, calibration or result holds."""
-    from thzcam.cli.report import print_facts
-    from thzcam.errors import Error
-    from thzcam.workflows.describing import describe
+    from thzcam.workflows.describing import describe, record_of
 
-    failed = False
+    failed, records = False, []
     for place, file in enumerate(files):
-        print(end="\n" if place else "")
         try:
-            print_facts(describe(file))
+            if as_json:
+                records.append(record_of(file))
+            else:
+                print(end="\n" if place else "")
+                print_facts(describe(file))
         except Error as error:
             print(f"Error: {error}", file=sys.stderr)
+            records.append({"file": file, "error": str(error)})
             failed = True
+    if as_json:
+        print_json(records)
     raise typer.Exit(int(failed))

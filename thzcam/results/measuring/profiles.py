@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -44,10 +45,15 @@ class Profile(Measured):
 
             curve = self.along_mm, self.values, self.errors
             return save_figure(draw_curve(*curve, self.title, self.warnings), path, overwrite)
+        with new_file(path, overwrite) as content:
+            content.write(self.csv().encode())
+        return None
+
+    def csv(self) -> str:
         table = np.column_stack([self.along_mm, self.points_mm, self.values, self.errors])
         header = f"along_mm,y_mm,x_mm,{self.of},error"
-        with new_file(path, overwrite) as content:
-            return np.savetxt(content, table, "%.9g", ",", header=header, comments="")
+        np.savetxt(text := StringIO(), table, "%.9g", ",", header=header, comments="")
+        return text.getvalue()
 
 
 def line_profile(
