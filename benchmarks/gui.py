@@ -26,12 +26,12 @@ class Rig:
         from PySide6.QtWidgets import QApplication
 
         from thzcam.gui.app import open_window
-        from thzcam.gui.workers import Workers
+        from thzcam.gui.backend.processes import Processes
 
-        self.application, self.folder, self.workers = QApplication([]), folder, Workers()
+        self.application, self.folder, self.processes = QApplication([]), folder, Processes()
         settings = QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat)
         settings.setValue("folder", str(folder))
-        self.window = open_window(self.workers, settings)
+        self.window = open_window(self.processes, settings)
         self.station, self.page = self.window.station, self.window.acquire
         self.wait(self.window.windowHandle().isExposed)
         self.longest_hold_s, self._beat_s = 0.0, time.perf_counter()
@@ -44,7 +44,7 @@ class Rig:
         self.station.stop()
         self.wait(lambda: not self.station.activity)
         self.window.close()
-        self.workers.close()
+        self.processes.close()
 
     def wait(self, condition):
         from PySide6.QtCore import QEventLoop, QTimer
@@ -68,7 +68,7 @@ class Rig:
         )
         self.wait(lambda: self.station.ready)
         self.station.open(str(path))
-        solver_free = self.workers.live.call(bool)
+        solver_free = self.processes.live.submit(Path.cwd)[0]
         self.wait(lambda: self.station.ready and solver_free.done())
 
     def start(self, count, mode="One run"):
@@ -105,7 +105,7 @@ def images_a_second(rig, side, count, mask_ms):
     """Over the second half of a run, where updates cost most. Only new readings make an image."""
     rig.connect(side, mask_ms)
     rig.start(count)
-    rig.wait(lambda: rig.station.status.glance and rig.station.status.glance.taken > count / 2)
+    rig.wait(lambda: rig.station.status.run and rig.station.status.run.taken > count / 2)
     halfway_s = time.perf_counter()
     rig.wait(lambda: rig.station.ready)
     images = {readings for time_s, readings in rig.previews if time_s > halfway_s}

@@ -1,4 +1,5 @@
 from contextlib import closing
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
@@ -7,25 +8,25 @@ from PySide6.QtCore import QCoreApplication, QEvent, QSettings, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from thzcam.gui.backend.darkroom import Darkroom
-from thzcam.gui.backend.session import Session
+from thzcam.gui.backend.desk import Desk
+from thzcam.gui.backend.processes import Processes
+from thzcam.gui.backend.server import Command
 from thzcam.gui.window import Window
-from thzcam.gui.workers import Workers
 from thzcam_sim.presets import bench_tables
 
 
 @pytest.fixture(scope="session")
-def workers():
+def processes():
     """The real processes, which take too long to start for each test."""
-    with closing(Workers()) as started:
+    with closing(Processes()) as started:
         yield started
 
 
 class Operator:
     """Works the window's widgets, and answers its dialogs."""
 
-    def __init__(self, qtbot, workers, home, monkeypatch):
-        self.qtbot, self.workers, self.home, self._patch = qtbot, workers, home, monkeypatch
+    def __init__(self, qtbot, processes, home, monkeypatch):
+        self.qtbot, self.processes, self.home, self._patch = qtbot, processes, home, monkeypatch
         self.folder, self.window, self.questions = home / "runs", None, []
         self.settings = QSettings(str(home / "settings.ini"), QSettings.Format.IniFormat)
         self.settings.setValue("folder", str(self.folder))
@@ -34,9 +35,7 @@ class Operator:
     def launch(self, bench="sim"):
         """Start the program afresh, and wait until it has connected or failed to."""
         self.leave()
-        self.workers.bench.call(Session.__init__).result()
-        self.workers.review.aside(Darkroom.reset)
-        self.window = Window(self.workers, self.settings, bench and str(bench))
+        self.window = Window(self.processes, self.settings, bench and str(bench))
         self.window.resize(1366, 700)
         self.window.show()
         self.window.activateWindow()
@@ -51,6 +50,18 @@ class Operator:
             window.deleteLater()
             QCoreApplication.sendPostedEvents(window, QEvent.Type.DeferredDelete)
             self.window = None
+            self._clear_the_bench()
+
+    def _clear_the_bench(self):
+        """What a new process would do."""
+        bench, statuses = self.processes.bench, SimpleQueue()
+        bench.listener = statuses.put
+        bench.send(Command(Desk.disconnect, is_task=True))
+        while not ((outcome := statuses.get(timeout=60).outcome) and outcome.overview is None):
+            pass
+        bench.send(Command(Desk.__init__))
+        while statuses.get(timeout=60).entries:
+            pass
 
     def bench_file(self, variants="", shape=(16, 16), **sim):
         tables = bench_tables(variants)
@@ -71,7 +82,7 @@ class Operator:
 
     def wait_for_readings(self, count):
         station = self.window.station
-        self.wait(lambda: station.status.glance and station.status.glance.taken >= count)
+        self.wait(lambda: station.status.run and station.status.run.taken >= count)
 
     def final_image(self):
         live = self.window.acquire.live
@@ -133,7 +144,7 @@ class Operator:
 
 
 @pytest.fixture
-def operator(qtbot, workers, tmp_path, monkeypatch):
-    person = Operator(qtbot, workers, tmp_path, monkeypatch)
+def operator(qtbot, processes, tmp_path, monkeypatch):
+    person = Operator(qtbot, processes, tmp_path, monkeypatch)
     yield person
     person.leave()

@@ -1,12 +1,13 @@
+from pathlib import Path
+
 import numpy as np
-import psutil
 import pytest
 from PySide6.QtCore import QPointF, Qt
 from skimage.metrics import structural_similarity
 
 import thzcam
-from thzcam.gui.backend.session import Session
 from thzcam.storage.run import Ending
+from thzcam.workflows.monitor import pattern_mask
 from thzcam_sim.devices import virtual_bench_of
 from thzcam_sim.emulators import serve
 
@@ -31,7 +32,7 @@ def test_previews_show_what_is_saved_and_end_as_good_as_offline(operator):
     def note(preview):
         previews.append((preview.result.readings_used, thzcam.load(operator.runs()[0]).taken.sum()))
 
-    operator.workers.live.call(bool).result()  # The solver has loaded.
+    operator.processes.live.submit(Path.cwd)[0].result()  # The solver has loaded.
     page.live.image.previewed.connect(note)
     operator.type(page.form.sample, "Star")
     operator.qtbot.keyClicks(page.form.notes, "Brass")
@@ -142,7 +143,9 @@ def test_stops_by_itself_when_more_masks_do_not_help(operator):
     start(operator, 20_000)
     operator.wait_until_idle()
     assert page.queue.table.texts()[0][1] == "good enough"
-    assert thzcam.load(operator.runs()[0]).taken.sum() < 20_000
+    run = thzcam.load(operator.runs()[0])
+    assert run.ending == Ending.GOOD_ENOUGH
+    assert run.taken.sum() < 20_000
 
 
 def test_stop_reaches_a_simulator_at_full_speed(operator):
@@ -173,8 +176,8 @@ def test_a_killed_bench_process_is_reported_and_the_run_goes_on(operator):
     window = operator.launch(operator.bench_file(mask_time_ms=10.0))
     start(operator, 150)
     operator.wait_for_readings(3)
-    operator.workers.bench.aside(Session.pause).result()
-    psutil.Process(operator.workers.bench._manager._process.pid).kill()
+    operator.click(window.acquire.pause)
+    operator.processes.bench.process.kill()
     operator.wait_until_idle()
     assert "readings taken so far are saved" in operator.error()
 
@@ -184,7 +187,8 @@ def test_a_killed_bench_process_is_reported_and_the_run_goes_on(operator):
 
 def test_letter_f_is_the_same_way_up_in_mask_view_file_and_export(operator):
     bench = operator.bench_file("letter-f", shape := (24, 40))
-    window, truth = operator.launch(bench), truth_of(bench)
+    operator.launch(bench)
+    truth = truth_of(bench)
     page = start(operator, 400)
     result = operator.final_image()
     operator.will_pick(exported := operator.home / "f.npy")
@@ -207,7 +211,7 @@ def test_letter_f_is_the_same_way_up_in_mask_view_file_and_export(operator):
 
     align = operator.turn_to("Align")
     operator.click(align.patterns.button(8))
-    mask = window.station.workers.bench.call(Session.monitor, "letter F").result().mask
+    mask = pattern_mask("letter F", shape)
     assert mask[5, 27] > mask[18, 27]
     assert mask[18, 12] > mask[18, 27]
     shown = align.mask_view

@@ -97,9 +97,9 @@ from PySide6.QtCore import QSettings
 from thzcam.cli.main import main
 from thzcam.gui import app
 
-def open_and_close(workers, settings, bench, open_window=app.open_window):
+def open_and_close(processes, settings, bench, open_window=app.open_window):
     own = QSettings({str(tmp_path / "settings.ini")!r}, QSettings.Format.IniFormat)
-    window = open_window(workers, own, bench)
+    window = open_window(processes, own, bench)
     station = window.station
     station.changed.connect(lambda: station.ready and print(station.overview.scene))
     station.changed.connect(lambda: station.ready and window.close())

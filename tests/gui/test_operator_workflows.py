@@ -1,17 +1,11 @@
 """The logic behind the window, as a script uses it."""
 
-import subprocess
-import sys
-from contextlib import closing
-
 import numpy as np
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import thzcam
-from thzcam.gui.backend.remote import Remote
 from thzcam.storage.following import Follower
 from thzcam.storage.naming import next_run_path
 from thzcam.workflows.catalogue import list_runs
@@ -55,28 +49,3 @@ def test_follower_sees_what_load_sees(tmp_path, masks):
     for followed, loaded in looks:
         np.testing.assert_array_equal(followed.masks, loaded.masks)
         np.testing.assert_array_equal(followed.intensities, loaded.intensities)
-
-
-def test_remote_keeps_its_object_and_passes_on_a_fault():
-    with closing(Remote(list, "a test")) as remote:
-        remote.aside(list.append, 3)
-        assert remote.call(list.pop).result() == 3
-        with pytest.raises(RuntimeError, match="IndexError"):
-            remote.call(list.pop).result()
-
-
-def test_a_worker_does_not_outlive_a_killed_window():
-    script = (
-        "import os; from thzcam.gui.backend.remote import Remote;"
-        "remote = Remote(os.getpid, ''); print(remote.call(int).result(), flush=True); input()"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1) as parent:
-        worker = psutil.Process(int(parent.stdout.readline()))
-        parent.kill()
-        parent.stdout.read()  # The worker shares the pipe, so this ends when it does.
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
-
-
-def test_the_window_s_own_process_never_loads_the_slow_libraries():
-    script = "import sys, thzcam.gui.app; print({'torch', 'scipy', 'matplotlib'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"

@@ -10,16 +10,16 @@ from types import TracebackType
 from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
+from thzcam.gui.backend.processes import Processes
 from thzcam.gui.window import Window
-from thzcam.gui.workers import Workers
 
 
 def run(bench: str | None = None) -> int:
     """Show the window until it is closed, and return the exit status."""
     application = QApplication(sys.argv[:1])
     application.setApplicationName("thzcam")
-    with closing(Workers()) as workers:
-        window = open_window(workers, QSettings("thzcam", "thzcam"), bench)
+    with closing(Processes()) as processes:
+        window = open_window(processes, QSettings("thzcam", "thzcam"), bench)
         sys.excepthook = partial(_report, window)
         signal.signal(signal.SIGINT, lambda *_: window.close())
         # Python handles a signal only while it runs, which an idle event loop never does.
@@ -29,9 +29,9 @@ def run(bench: str | None = None) -> int:
         return application.exec()
 
 
-def open_window(workers: Workers, settings: QSettings, bench: str | None = None) -> Window:
+def open_window(processes: Processes, settings: QSettings, bench: str | None = None) -> Window:
     QApplication.setStyle("Fusion")  # The one style that follows a given palette on every system.
-    window = Window(workers, settings, bench)
+    window = Window(processes, settings, bench)
     window.show()
     gc.freeze()  # A full collection of all that is loaded by now would hold up the event loop.
     return window

@@ -19,7 +19,7 @@ class Header(QFrame):
             self.steps.setTabToolTip(index, f"{name} (Ctrl+{index + 1})")
         self.simulated = Label(tip="No instrument is connected. All readings are computed.")
         self.state = Label()
-        self.stop = button("Stop", "Stop the run, check or move", station.stop, "danger", "Esc")
+        self.stop = button("Stop", "Stop whatever is going on", station.stop, "danger", "Esc")
         self.stop.setMinimumWidth(80)
         layout = row(self.steps, None, self.simulated, self.state, self.stop)
         for label in (self.simulated, self.state):
@@ -28,14 +28,17 @@ class Header(QFrame):
         self.setLayout(layout)
         station.changed.connect(self._refresh)
         station.reported.connect(self._refresh)
+        station.computing_changed.connect(self._refresh)
 
     def _refresh(self) -> None:
         station, overview = self._station, self._station.overview
         self.simulated.say("SIMULATOR" if overview and overview.simulated else "", "warning")
-        self.stop.setEnabled(bool(station.activity))
+        self.stop.setEnabled(bool(station.activity or station.computing))
         if station.activity:
             paused = "Paused" if station.status.paused else station.activity
             self.state.say("Stopping" if station.stopping else paused, "busy")
+        elif station.computing:
+            self.state.say(min(station.computing), "busy")
         elif overview is None:
             self.state.say("Not connected", "bad")
         else:

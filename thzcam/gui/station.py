@@ -1,20 +1,24 @@
-"""The window's link to the bench: what it is doing, and what it last said."""
+"""The window's link to its processes: what the bench is doing, and what it last said."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import BrokenExecutor, Future
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVarTuple
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
-from thzcam.errors import InputError
+from thzcam.errors import InputError, StoppedError
+from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.overview import Overview
-from thzcam.gui.backend.session import Session, Status
+from thzcam.gui.backend.processes import ProcessEndedError, Processes, Slot, Worker
+from thzcam.gui.backend.server import Command, Outcome, Status
 from thzcam.gui.preferences import Preferences
-from thzcam.gui.workers import Courier, Workers
 
 SIMULATOR = "sim:realtime"  # Paced, so that the image forms over some seconds.
-_POLL_MS = 80
+CONNECTING = "Connecting"
+Reaction = Callable[[Any], object] | None
+Arguments = TypeVarTuple("Arguments")
 
 
 class Station(QObject):
@@ -23,102 +27,104 @@ class Station(QObject):
     began = Signal()
     opening = Signal(str)
     announced = Signal(str)  # News for the status bar.
+    failed = Signal(Exception)
+    stop_wanted = Signal()
+    computing_changed = Signal()
+    _posted = Signal(object)
 
-    def __init__(
-        self, workers: Workers, courier: Courier, preferences: Preferences, parent: QObject
-    ) -> None:
+    def __init__(self, processes: Processes, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
-        self.workers, self.courier, self.preferences = workers, courier, preferences
-        self.source = ""
+        self.processes, self.preferences = processes, preferences
+        self.source, self.status, self.closed = "", Status(), False
         self.overview: Overview | None = None
-        self.status = Status([], None, False, (0, 0))
         self.activity, self.stopping = "", False
-        self._asked = 0
-        self._poll = QTimer(self, interval=_POLL_MS)
-        self._poll.timeout.connect(lambda: None if self._asked else self.ask_status())
+        self.computing: set[str] = set()  # What the workers do that the operator waits for.
+        self._reactions: tuple[Reaction, Reaction] = (None, None)
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        processes.bench.listener = lambda status: self._post(partial(self._receive, status))
 
     @property
     def ready(self) -> bool:
         return self.overview is not None and not self.activity
 
-    def open(self, source: str, then: Callable[[], object] = bool) -> None:
+    def open(self, source: str, then: Reaction = None) -> None:
         if self.activity:
-            self.courier.failed.emit(
-                InputError("The bench is busy. Stop it before opening another.")
-            )
+            self.failed.emit(InputError("The bench is busy. Stop it before opening another."))
             return
         self.source = str(Path(source).absolute()) if Path(source).is_file() else source
-        source, self.overview = self.source, None
-        self.opening.emit(source)
-
-        def opened(overview: Overview) -> None:
-            self.preferences.set("bench", source)
-            then()
-
-        self.work("Connecting", lambda: self.workers.bench.call(Session.connect, source), opened)
+        self.overview = None
+        self.opening.emit(self.source)
+        self.work(CONNECTING, partial(Desk.connect, source=self.source), then)
 
     def work(
         self,
         activity: str,
-        start: Callable[[], Future[Any]],
-        then: Callable[[Any], object] | None = None,
-        otherwise: Callable[[BaseException], object] | None = None,
+        task: Callable[[Desk], object],
+        then: Reaction = None,
+        otherwise: Reaction = None,
     ) -> None:
-        """Start the one task that has the instruments, and follow it to its end."""
-        if self.activity:
-            return
-        self.activity, self.stopping = activity, False
-        self.began.emit()
-        self.changed.emit()
-        bench = self.workers.bench
-        bench.aside(Session.reset)
-        task = start()
-        self._poll.start()
+        """Start the one task that has the instruments."""
+        if not self.activity:
+            self.activity, self._reactions = activity, (then, otherwise)
+            self.processes.bench.send(Command(task, is_task=True))
+            self.began.emit()
+            self.changed.emit()
 
-        def wind_up(overview: Overview | None) -> None:
-            self.overview = overview
-            self._poll.stop()
-            bench.aside(Session.reset)
-            self.ask_status(
-                lambda: self.courier.deliver(task, then, otherwise=otherwise, always=self._rest)
-            )
-
-        # Any task may have moved the stage or lost an instrument, so ask again how things stand.
-        def look_again(reply: object) -> None:
-            overview = bench.call(Session.overview)
-            self.courier.deliver(overview, wind_up, otherwise=lambda error: wind_up(None))
-
-        self.courier.deliver(task, look_again, otherwise=look_again)
-
-    def tell(self, aside: Future[Any]) -> None:
-        """Follow up a quick order, such as one that changes the queue."""
-        self.courier.deliver(aside, lambda reply: self.ask_status())
+    def order(self, action: Callable[[Desk, *Arguments], object], *arguments: *Arguments) -> None:
+        """Send a quick command, which takes effect also in the middle of a task."""
+        self.processes.bench.send(Command(action, arguments))
 
     def stop(self) -> None:
+        self.stop_wanted.emit()
         if self.activity:
             self.stopping = True
+            self.order(Desk.stop)
             self.changed.emit()
-            self.tell(self.workers.bench.aside(Session.stop))
 
-    def release(self) -> None:
-        """Let go of the instruments, and give them a moment to close properly."""
-        self.workers.bench.aside(Session.stop)
-        closed = self.workers.bench.call(Session.disconnect)
-        wait([closed], timeout=2 if self.overview else 0)
+    def compute(
+        self,
+        worker: Worker,
+        work: Callable[[], object],
+        then: Reaction = None,
+        otherwise: Reaction = None,
+    ) -> Slot:
+        def answer(future: Future[Any]) -> None:
+            if isinstance(error := future.exception(), BrokenExecutor):
+                error = ProcessEndedError()
+            self.react(error or future.result(), then, otherwise)
 
-    def ask_status(self, afterwards: Callable[[], object] = bool) -> None:
-        def answered(status: Status | None) -> None:
-            self._asked -= 1
-            if status:
-                self.status = status
-                self.reported.emit(status)
-            afterwards()
+        future, slot = worker.submit(work)
+        future.add_done_callback(lambda future: self._post(partial(answer, future)))
+        return slot
 
-        self._asked += 1
-        self.courier.deliver(
-            self.workers.bench.aside(Session.status), answered, otherwise=lambda _: answered(None)
-        )
+    def react(self, answer: object, then: Reaction, otherwise: Reaction) -> None:
+        """An error that nobody else takes is shown, unless the operator asked for the stop."""
+        if reaction := otherwise if isinstance(answer, Exception) else then:
+            reaction(answer)
+        elif isinstance(answer, Exception) and not isinstance(answer, StoppedError):
+            self.failed.emit(answer)
 
-    def _rest(self) -> None:
-        self.activity, self.stopping = "", False
+    def _receive(self, status: Status) -> None:
+        self.status = status
+        self.reported.emit(status)
+        if status.fault:
+            self.failed.emit(status.fault)
+        if status.outcome:
+            self._conclude(status.outcome)
+
+    def _conclude(self, outcome: Outcome) -> None:
+        reactions, self._reactions = self._reactions, (None, None)
+        self.overview, self.activity, self.stopping = outcome.overview, "", False
+        if self.overview:
+            self.preferences.set("bench", self.source)
         self.changed.emit()
+        self.react(outcome.error or outcome.value, *reactions)
+
+    def _post(self, call: Callable[[], None]) -> None:
+        """From any thread, to the window's."""
+        if not self.closed:
+            self._posted.emit(call)
+
+    def _call(self, call: Callable[[], None]) -> None:
+        if not self.closed:
+            call()

@@ -8,7 +8,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QPushButton, QStackedWidget, QWidget
 
 from thzcam.gui import dialogs, wording
-from thzcam.gui.backend.darkroom import Darkroom
+from thzcam.gui.backend.images import warm_up
+from thzcam.gui.backend.processes import Processes
 from thzcam.gui.header import Header
 from thzcam.gui.menus import add_menus
 from thzcam.gui.pages.acquire import AcquirePage
@@ -17,18 +18,17 @@ from thzcam.gui.pages.calibrate import CalibratePage
 from thzcam.gui.pages.connect import ConnectPage
 from thzcam.gui.pages.review import ReviewPage
 from thzcam.gui.preferences import Preferences
-from thzcam.gui.station import SIMULATOR, Station
+from thzcam.gui.station import CONNECTING, SIMULATOR, Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner
 from thzcam.gui.widgets.basics import GAP, Label, column, holding
-from thzcam.gui.workers import Courier, Workers
 
 
 class Window(QMainWindow):
-    def __init__(self, workers: Workers, settings: QSettings, bench: str | None = None) -> None:
+    def __init__(self, processes: Processes, settings: QSettings, bench: str | None = None) -> None:
         super().__init__()
-        self.preferences, self.courier = Preferences(settings, self), Courier(self)
-        self.station = station = Station(workers, self.courier, self.preferences, self)
+        self.preferences = Preferences(settings, self)
+        self.station = station = Station(processes, self.preferences, self)
         self.theme = theme = Theme(self, self.preferences.get("theme", "System"))
         self.banner, self._closing = Banner(), False
         self.connect_page, self.align = ConnectPage(station, theme), AlignPage(station, theme)
@@ -53,14 +53,12 @@ class Window(QMainWindow):
         self._summary = Label(look="muted")
         self.statusBar().addPermanentWidget(self._summary)
         for child in self.findChildren(QWidget):
-            child.setAcceptDrops(
-                False
-            )  # A text field or a plot would take a dropped file for itself.
+            child.setAcceptDrops(False)  # A field or a plot would keep a dropped file.
         self.setAcceptDrops(True)
         add_menus(self)
 
         self.header.steps.currentChanged.connect(self._stack.setCurrentIndex)
-        self.courier.failed.connect(self.banner.show_error)
+        station.failed.connect(self.banner.show_error)
         station.began.connect(self.banner.hide)
         station.changed.connect(self._refresh)
         station.announced.connect(lambda news: self.statusBar().showMessage(news, 15_000))
@@ -72,7 +70,7 @@ class Window(QMainWindow):
         self.preferences.restore_layout(self)
         self.turn_to(self.pages.get(self.preferences.get("page"), self.acquire))
         station.open(bench or self.preferences.get("bench", SIMULATOR))
-        self.courier.deliver(workers.live.call(Darkroom.warm_up))
+        station.compute(processes.live, warm_up)
 
     def turn_to(self, page: QWidget) -> None:
         self.header.steps.setCurrentIndex(self._stack.indexOf(page))
@@ -100,7 +98,7 @@ class Window(QMainWindow):
             event.ignore()
             return
         # Closing again while an instrument hangs does not wait for it any longer.
-        if station.activity not in ("", "Connecting") and not self._closing:
+        if station.activity not in ("", CONNECTING) and not self._closing:
             event.ignore()
             question = "The bench is busy. Stop it and close? A stopped run can be resumed later."
             if dialogs.confirm(self, "Close thzcam", question):
@@ -110,11 +108,10 @@ class Window(QMainWindow):
             return
         self.preferences.save_layout(self)
         self.preferences.set("page", list(self.pages)[self._stack.currentIndex()])
-        self.courier.close()
+        station.stop()
+        station.closed = True
         for timer in self.findChildren(QTimer):
             timer.stop()
-        station.workers.review.aside(Darkroom.cancel)
-        station.release()
 
     def _refresh(self) -> None:
         station, overview = self.station, self.station.overview

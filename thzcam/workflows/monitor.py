@@ -58,8 +58,8 @@ class Strip:
 
 
 class Monitor:
-    def __init__(self, camera: Camera, stop: Stop = None) -> None:
-        self._camera, self._stop = camera, stop
+    def __init__(self, camera: Camera) -> None:
+        self.camera = camera
         self._history: deque[tuple[float, float, float, int]] = deque(maxlen=2000)
         self._shown, self._steady, self._peak = "", 0, math.nan
 
@@ -70,16 +70,17 @@ class Monitor:
         """Note that something else has moved the stage or shown a mask."""
         self._shown = ""
 
-    def read(self, pattern: str = "open") -> Strip:
+    def read(self, pattern: str = "open", *, stop: Stop = None) -> Strip:
         """Take one more reading under one of `PATTERNS`. Only a new mask is waited for."""
-        camera = self._camera
+        camera = self.camera
         mask = pattern_mask(pattern, camera.positioner.optics.shape)
         if pattern == self._shown:
-            reading = camera.detector.read()
+            reading = Reading.of(camera.detector.read())
         else:
             self._shown, self._steady = "", 0
             camera.modulator.prepare(mask[None])
-            reading = camera.measurer(stop=Control(self._stop))(mask) or Reading(math.nan)
+            reading = camera.measurer(stop=(control := Control(stop)))(mask) or Reading(math.nan)
+            control.checkpoint()
         self._shown, self._steady = pattern, self._steady + 1
         self._history.append((now_s := time.perf_counter(), *reading))
         while self._history[0][0] < now_s - HISTORY_S:

@@ -12,7 +12,6 @@ from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
 from thzcam.control import Control
 from thzcam.errors import AcquisitionError
-from thzcam.storage.run import Ending
 from thzcam.workflows.jobs import Continuous, Job
 
 _ENDED_KEPT = 50
@@ -43,7 +42,7 @@ class RunQueue:
         self.control = control or Control()
         self._entries: dict[int, Entry] = {}
         self._numbers, self._lock = count(1), RLock()
-        self._enough: int | None = None
+        self._running: dict[int, Control] = {}
 
     @property
     def entries(self) -> list[Entry]:
@@ -68,7 +67,8 @@ class RunQueue:
 
     def enough(self, number: int) -> None:
         """End that job early, if it is still running, and go on with the next."""
-        self._enough = number
+        if control := self._running.get(number):
+            control.stop(good_enough=True)
 
     def run(self, camera: Camera, only: int | None = None) -> None:
         """Take every job that waits, or `only` the one with that number."""
@@ -88,7 +88,8 @@ class RunQueue:
         return None
 
     def _take(self, camera: Camera, entry: Entry) -> State:
-        paths: list[Path] = []
+        paths, control = list[Path](), Control(self.control)
+        self._running = {entry.number: control}
 
         def note_file() -> None:
             if (run := camera.latest_run()) and run.path and run.path not in paths:
@@ -100,19 +101,12 @@ class RunQueue:
         def on_reading(index: int, reading: Reading) -> None:
             if index == 0 or not paths:
                 note_file()
-            self.control.wait()
-
-        def stop() -> bool:
-            return self.control.stopped or self._enough == entry.number
 
         try:
-            ending = entry.job.take(camera, on_reading=on_reading, stop=stop)
+            return State[entry.job.take(camera, on_reading=on_reading, stop=control).name]
         except AcquisitionError:
             note_file()  # It may have failed on its first mask.
             raise
-        if ending == Ending.STOPPED and self._enough == entry.number:
-            return State.GOOD_ENOUGH
-        return State[ending.name]
 
     def _change(self, number: int, **changes: Any) -> None:
         with self._lock:

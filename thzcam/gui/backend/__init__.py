@@ -1,1 +1,1 @@
-"""The window's processes: the bench's, and those that make images. None imports Qt."""
+"""The window's processes: the bench's, and the workers that compute. None imports Qt."""

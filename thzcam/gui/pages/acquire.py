@@ -1,19 +1,18 @@
 """Step 4: take runs, and watch the image form."""
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from thzcam.errors import AcquisitionError, InputError
+from thzcam.errors import AcquisitionError, InputError, SettingsChangedError, StageElsewhereError
 from thzcam.gui import dialogs
-from thzcam.gui.backend.darkroom import Preview
-from thzcam.gui.backend.remote import ProcessEndedError
-from thzcam.gui.backend.session import Session, Status
+from thzcam.gui.backend.desk import Desk
+from thzcam.gui.backend.images import LivePreview
+from thzcam.gui.backend.processes import ProcessEndedError
+from thzcam.gui.backend.server import Status
 from thzcam.gui.pages.job_form import PHASE, JobForm
 from thzcam.gui.pages.live_view import LiveView
 from thzcam.gui.pages.page import Page
@@ -27,8 +26,6 @@ from thzcam.workflows.jobs import Exposure, Job, Resumption
 from thzcam.workflows.queue import State
 
 _ACQUIRING = "Acquiring"
-# What `Camera.resume` refuses unless it is allowed, and the button that allows it.
-_CONSENTS = {"accept_changes": "Resume all the same", "move_stage": "Move the stage and resume"}
 
 
 class AcquirePage(Page):
@@ -69,14 +66,14 @@ class AcquirePage(Page):
 
     def start(self) -> None:
         if self._waiting():
-            self._run(partial(self.bench.call, Session.run_queue))
+            self._run(Desk.run_queue)
         elif job := self._job():
-            self._run(partial(self.bench.call, Session.run_queue, if_empty=job))
+            self._run(partial(Desk.run_queue, if_empty=job))
 
     def start_phase(self) -> None:
         self.form.mode.setCurrentText(PHASE)
         if job := self._job():
-            self._run(partial(self.bench.call, Session.run_job, job))
+            self._run(partial(Desk.run_job, job=job))
 
     def ask_for_resumption(self) -> None:
         entry = next(iter(self.queue.selected()), self.live.image.entry)
@@ -109,48 +106,46 @@ class AcquirePage(Page):
             self._banner.show_error(error)
             return None
 
-    def _run(
-        self,
-        start: Callable[[], Future[None]],
-        otherwise: Callable[[BaseException], None] | None = None,
-    ) -> None:
+    def _run(self, task: Callable[[Desk], None], job: Resumption | None = None) -> None:
         self.wanted.emit(self)
-        self.station.work(_ACQUIRING, start, otherwise=otherwise or self._offer_resumption)
+        self.station.work(_ACQUIRING, task, otherwise=partial(self._offer_remedy, job))
 
     def _resume(self, job: Resumption) -> None:
-        def refused(error: BaseException) -> None:
-            self._offer_resumption(error)
-            for option, text in _CONSENTS.items():
-                if f"{option}=True" in str(error):
-                    consent: dict[str, Any] = {option: True}
-                    self._banner.offer(text, partial(self._resume, replace(job, **consent)))
+        self._run(partial(Desk.run_job, job=job), job)
 
-        self._run(partial(self.bench.call, Session.run_job, job), refused)
-
-    def _offer_resumption(self, error: BaseException) -> None:
-        self._banner.show_error(error)
-        entry = self.live.image.entry
-        if isinstance(error, AcquisitionError | ProcessEndedError) and entry and entry.paths:
-            reconnected = partial(self.resume, entry.paths[-1])
-            self._banner.offer(
-                "Reconnect and resume", partial(self.station.open, self.station.source, reconnected)
-            )
+    def _offer_remedy(self, job: Resumption | None, error: Exception) -> None:
+        self.station.react(error, None, None)
+        station, offer, entry = self.station, self._banner.offer, self.live.image.entry
+        match error:
+            case SettingsChangedError() if job:
+                offer(
+                    "Resume all the same", lambda: self._resume(replace(job, accept_changes=True))
+                )
+            case StageElsewhereError() if job:
+                offer(
+                    "Move the stage and resume", lambda: self._resume(replace(job, move_stage=True))
+                )
+            case AcquisitionError() | ProcessEndedError() if entry and entry.paths:
+                offer(
+                    "Reconnect and resume",
+                    lambda: station.open(station.source, lambda _: self.resume(entry.paths[-1])),
+                )
 
     def _enqueue(self) -> None:
         if job := self._job():
-            self.station.tell(self.bench.aside(Session.add, job))
+            self.station.order(Desk.add, job)
 
     def _pause(self) -> None:
-        self.station.tell(self.bench.aside(Session.pause, not self.station.status.paused))
+        self.station.order(Desk.pause, not self.station.status.paused)
 
-    def _stop_if_enough(self, preview: Preview) -> None:
+    def _stop_if_enough(self, preview: LivePreview) -> None:
         entry = self.live.image.entry
         single = entry and isinstance(entry.job, Exposure) and entry.job.runs == 1
         if entry and single and self.form.stop_early.isChecked() and not preview.still_improving:
-            self.station.tell(self.bench.aside(Session.enough, entry.number))
+            self.station.order(Desk.enough, entry.number)
 
     def _show_status(self, status: Status) -> None:
-        entry, glance, overview = self.live.image.entry, status.glance, self.station.overview
-        if entry and glance and glance.path in entry.paths[-1:]:
-            self.watch.show(entry, glance, overview.units if overview else "")
+        entry, run, overview = self.live.image.entry, status.run, self.station.overview
+        if entry and run and run.path in entry.paths[-1:]:
+            self.watch.show(entry, run, overview.units if overview else "")
         self.refresh()

@@ -1,17 +1,19 @@
 """Step 2: the signal under a fixed mask, large enough to read from across the table."""
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QShowEvent
+from functools import partial
+
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QGridLayout
 
 from thzcam.gui import wording
-from thzcam.gui.backend.session import Session
+from thzcam.gui.backend.desk import Desk
+from thzcam.gui.backend.server import Status
 from thzcam.gui.pages.page import Page
 from thzcam.gui.pages.stage_card import StageCard
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, button, column, holding, row, scrolling, split
-from thzcam.gui.widgets.charts import Chart
+from thzcam.gui.widgets.charts import CurvePlot
 from thzcam.gui.widgets.thumbnail import Thumbnail
 from thzcam.storage.run import Flag
 from thzcam.workflows.monitor import HISTORY_S, PATTERNS, Strip
@@ -22,11 +24,12 @@ _DOUBTS = {Flag.OVERLOAD: "OVERLOAD", Flag.UNLOCKED: "NO REFERENCE", Flag.SUSPEC
 class AlignPage(Page):
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
-        self._waiting = self._failed = False
         self.patterns, grid = QButtonGroup(self), QGridLayout()
         grid.setSpacing(5)
         for index, name in enumerate(PATTERNS):
-            choice = button(name[0].upper() + name[1:], "Show this mask; white transmits", bool)
+            choice = button(
+                name[0].upper() + name[1:], "Show this mask; white transmits", self.refresh
+            )
             choice.setCheckable(True)
             choice.setChecked(index == 0)
             self.patterns.addButton(choice, index)
@@ -43,7 +46,12 @@ class AlignPage(Page):
         ).yielding()
         self.ratio = Label(look="figure", tip="The signal over the noise").yielding()
         self.range = Label(tip="What the detector says of its input")
-        self.reset = button("Reset peak", "Forget the peak", self._reset, keys="Ctrl+0")
+        self.reset = button(
+            "Reset peak",
+            "Forget the peak",
+            partial(station.order, Desk.reset_peak),
+            keys="Ctrl+0",
+        )
         figures = row(self.readout)
         figures.setStretch(0, 5)
         for name, figure in (
@@ -52,22 +60,25 @@ class AlignPage(Page):
             ("Signal / noise", self.ratio),
         ):
             figures.addLayout(column(None, Label(name, "muted"), figure, None), 2)
-        self.chart = Chart(theme, "Time (s)")
+        self.chart = CurvePlot(theme, "Time (s)")
         self.chart.axes.setXRange(-HISTORY_S, 0, padding=0.01)
         signal = Card("Signal", figures, self.chart, beside=(self.range, None, self.reset))
         signal.body.setStretchFactor(self.chart, 1)
         self.setLayout(row(split("align", {controls: (300, 0), holding(row(signal)): (1000, 1)})))
-        self._timer = QTimer(self, interval=50)
-        self._timer.timeout.connect(self._read)
+        station.reported.connect(self._follow)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
-        self._timer.start()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.refresh()
 
     def refresh(self) -> None:
-        self._failed = False
-        self.reset.setEnabled(self.station.ready)
-        if not self.station.ready and self.station.activity != "Moving":
+        station, pattern = self.station, list(PATTERNS)[self.patterns.checkedId()]
+        watching = self.isVisible() and station.ready
+        station.order(Desk.watch, pattern if watching else "")
+        self.reset.setEnabled(station.ready)
+        if not station.ready and station.activity != "Moving":
             self._show_silence()
 
     def _show_silence(self) -> None:
@@ -75,24 +86,13 @@ class AlignPage(Page):
         for label in (self.readout, self.peak, self.noise, self.ratio):
             label.setText(wording.UNKNOWN)
 
-    def _reset(self) -> None:
-        self.courier.deliver(self.bench.call(Session.reset_peak))
-
-    def _read(self) -> None:
-        if not self.isVisible():
-            self._timer.stop()
-        elif self.station.ready and not (self._waiting or self._failed):
-            self._waiting = True
-            reading = self.bench.call(Session.monitor, list(PATTERNS)[self.patterns.checkedId()])
-            self.courier.deliver(reading, self._show, otherwise=self._fail)
-
-    def _fail(self, error: BaseException) -> None:
-        self._waiting, self._failed = False, True
-        self._show_silence()
-        self.courier.failed.emit(error)
+    def _follow(self, status: Status) -> None:
+        if status.fault:
+            self._show_silence()
+        elif status.strip and self.station.ready:
+            self._show(status.strip)
 
     def _show(self, strip: Strip) -> None:
-        self._waiting = False
         units = self.station.overview.units if self.station.overview else ""
         self.readout.setText(wording.quantity(strip.signal[-1], units))
         self.peak.setText(wording.quantity(strip.peak, units))

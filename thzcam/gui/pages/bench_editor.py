@@ -1,13 +1,14 @@
 """The text of the bench file, to read and to change."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit
 
+from thzcam.acquisition.bench_editing import bench_text, save_bench
 from thzcam.acquisition.template import TEMPLATE
 from thzcam.gui import dialogs
-from thzcam.gui.backend.session import Session
 from thzcam.gui.station import SIMULATOR, Station
 from thzcam.gui.widgets.basics import Card, Label, button, plain_tip, row
 
@@ -56,13 +57,13 @@ class BenchEditor(Card):
         return True
 
     def _fetch(self, source: str) -> None:
-        if self.text.document().isModified():
-            return
-        self._station.courier.deliver(
-            self._station.workers.bench.aside(Session.bench_text, source),
-            lambda text: self._show(source, text),
-            otherwise=lambda error: self._show(source, ""),  # Connecting says what is wrong.
-        )
+        if not self.text.document().isModified():
+            self._station.compute(
+                self._station.processes.files,
+                partial(bench_text, source),
+                partial(self._show, source),
+                lambda error: self._show(source, ""),  # Connecting says what is wrong.
+            )
 
     def _start_new(self) -> None:
         if self.may_discard():
@@ -86,9 +87,8 @@ class BenchEditor(Card):
             else dialogs.file_to_save(self, "Save the bench", Path("bench.toml"), _KIND)
         )
         if chosen:
-            path, bench = chosen[0], self._station.workers.bench
-            saving = bench.call(Session.save_bench, self.text.toPlainText(), *chosen)
-            self._station.courier.deliver(saving, saved)
+            path, saving = chosen[0], partial(save_bench, self.text.toPlainText(), *chosen)
+            self._station.compute(self._station.processes.files, saving, saved)
 
     def _refresh(self) -> None:
         idle = not self._station.activity

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from thzcam.acquisition.bench_editing import adopt_calibration
 from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.acquisition.masks.references import total_masks
 from thzcam.gui import dialogs, wording
-from thzcam.gui.backend.darkroom import Darkroom
-from thzcam.gui.backend.fit_report import FitReport
-from thzcam.gui.backend.session import Session, Status
+from thzcam.gui.backend.desk import Desk
+from thzcam.gui.backend.fits import FitReport, draw_target, fit_bench, save_fit
+from thzcam.gui.backend.server import Status
+from thzcam.gui.latest_request import LatestRequest
 from thzcam.gui.pages.fit_view import FitView
 from thzcam.gui.pages.page import Page
 from thzcam.gui.station import Station
@@ -21,7 +23,7 @@ from thzcam.gui.widgets.thumbnail import Thumbnail
 from thzcam.optics.limits import MAX_MASKS
 from thzcam.optics.target import standard_target
 
-_MEASURING, _SAVING = "Measuring the target", "Saving the calibration"
+_MEASURING = "Measuring the target"
 _PUT_IN = "Cut it from foil and mount it where the sample goes, this way up."
 _ACCEPT = "The bench file will name the calibration, so it stays in force."
 
@@ -29,7 +31,8 @@ _ACCEPT = "The bench file will name the calibration, so it stays in force."
 class CalibratePage(Page):
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
-        self._darkroom, self._fitting, self._acceptable = station.workers.live, False, False
+        self._fitting = LatestRequest(station, station.processes.live, "Fitting")
+        self._acceptable: FitReport | None = None
         self._target = Thumbnail(theme, "White is cut out", "The standard target")
         self._advice = Label(_PUT_IN, "muted", wrap=True)
         self.drawing = button("Save a drawing…", "The target, to scale", self._save_drawing)
@@ -65,12 +68,12 @@ class CalibratePage(Page):
         station.opening.connect(self._withdraw)
 
     def refresh(self) -> None:
-        overview, ready = self.station.overview, self.station.ready and not self._fitting
+        overview, ready = self.station.overview, self.station.ready and not self._fitting.busy
         self.measure.setEnabled(ready)
-        self.accept.setEnabled(ready and self._acceptable)
+        self.accept.setEnabled(ready and self._acceptable is not None)
         self.drawing.setEnabled(overview is not None)
         if self.station.activity != _MEASURING:
-            self._progress.show_steps(0, 0 if self._fitting else 1)
+            self._progress.show_steps(0, 0 if self._fitting.busy else 1)
         if overview:
             optics, count = overview.optics, int(self.count.value())
             self._duration.setText(wording.duration(total_masks(count) * overview.mask_s))
@@ -88,8 +91,9 @@ class CalibratePage(Page):
             self, "Save the target", Path("target.pdf"), "Drawing (*.pdf)", "Drawing (*.svg)"
         )
         if overview and chosen:
-            self.courier.deliver(
-                self._darkroom.call(Darkroom.draw_target, overview.optics, *chosen),
+            self.station.compute(
+                self.station.processes.files,
+                partial(draw_target, overview.optics, *chosen),
                 lambda _: self.station.announced.emit(f"Wrote {chosen[0].name}"),
             )
 
@@ -97,50 +101,53 @@ class CalibratePage(Page):
         self._withdraw()
         self.fit.show_report(None)
         folder, count = self.station.preferences.folder, int(self.count.number())
-        self.station.work(
-            _MEASURING, lambda: self.bench.call(Session.measure_target, folder, count), self._fit
-        )
+        task = partial(Desk.measure_target, folder=folder, count=count)
+        self.station.work(_MEASURING, task, self._fit)
 
     def _show_progress(self, status: Status) -> None:
         if self.station.activity == _MEASURING:
-            self._progress.show_steps(*status.steps)
+            self._progress.show_steps(*status.progress)
 
     def _fit(self, paths: list[Path]) -> None:
-        def fitted(report: FitReport) -> None:
-            self.fit.show_report(report)
-            # A fit is for the bench that it was measured on.
-            self._acceptable = report.determined and source == self.station.source
-            self.outcome.say(
-                "" if report.determined else "The fit failed. See why on the right.", "bad"
-            )
-            self.refresh()
+        self._fitting.ask(partial(fit_bench, paths), self._show_fit, self._fail)
+        self._tell("Fitting…", "busy")
 
-        if paths:
-            source = self.station.source
-            self._set_fitting(True)
-            self.outcome.say("Fitting…", "busy")
-            fitting = self._darkroom.call(Darkroom.calibrate, paths)
-            self.courier.deliver(fitting, fitted, always=lambda: self._set_fitting(False))
+    def _show_fit(self, report: FitReport) -> None:
+        self.fit.show_report(report)
+        self._acceptable = report if report.determined else None
+        self._tell("" if report.determined else "The fit failed. See why on the right.", "bad")
 
-    def _set_fitting(self, fitting: bool) -> None:
-        self._fitting = fitting
-        self.outcome.hide()
-        self.refresh()
+    def _fail(self, error: Exception) -> None:
+        self._tell(str(error), "bad")
 
     def _accept(self) -> None:
-        def in_force(source: str) -> None:
-            self.station.open(source)
-            self.outcome.say(
-                f"In force, and named in {Path(source).name}. Take the target out.", "good"
+        def adopt(calibration: Path) -> None:
+            station.compute(
+                files, partial(adopt_calibration, source, calibration), in_force, failed
             )
 
-        def adopt(path: Path) -> None:
-            adopting = partial(self.bench.call, Session.adopt_calibration, path)
-            self.station.work(_SAVING, adopting, in_force)
+        def in_force(bench: Path) -> None:
+            station.open(str(bench))
+            self._tell(f"In force, and named in {bench.name}. Take the target out.", "good")
 
-        saving = partial(self._darkroom.call, Darkroom.save_fit, self.station.preferences.folder)
-        self.station.work(_SAVING, saving, adopt)
+        def failed(error: Exception) -> None:
+            self._acceptable = report
+            self._fail(error)
+
+        station, files, source = self.station, self.station.processes.files, self.station.source
+        report, self._acceptable = self._acceptable, None
+        if report:
+            station.compute(
+                files, partial(save_fit, report, station.preferences.folder), adopt, failed
+            )
+            self._tell("Saving…", "busy")
 
     def _withdraw(self) -> None:
-        self._acceptable = False
+        """A fit is for the bench that it was measured on."""
+        self._fitting.cancel()
+        self._acceptable = None
         self.outcome.hide()
+
+    def _tell(self, text: str, tone: str) -> None:
+        self.outcome.say(text, tone)
+        self.refresh()

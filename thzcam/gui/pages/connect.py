@@ -1,16 +1,19 @@
 """Step 1: the bench file, the state of each device, and the bench check."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QCheckBox
 
 from thzcam.gui import wording
+from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.overview import DeviceState
-from thzcam.gui.backend.session import Session, Status
+from thzcam.gui.backend.server import Status
 from thzcam.gui.pages.bench_editor import BenchEditor
 from thzcam.gui.pages.page import Page
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, button, row, split, tipped
-from thzcam.gui.widgets.table import Cell, Table
+from thzcam.gui.widgets.table import Cell, TextTable
 from thzcam.workflows.check import BenchReport
 
 _CHECKING = "Checking"
@@ -22,11 +25,11 @@ class ConnectPage(Page):
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
         self.editor = BenchEditor(station)
-        self.devices = Table(theme, ("Device", "State", "Identity and settings"), 2, wrap=True)
+        self.devices = TextTable(theme, ("Device", "State", "Identity and settings"), 2, wrap=True)
         self.reconnect = button(
             "Reconnect", "Open the instruments afresh", lambda: station.open(station.source)
         )
-        self.findings = Table(theme, ("Test", "Result", "Value and advice"), 2, wrap=True)
+        self.findings = TextTable(theme, ("Test", "Result", "Value and advice"), 2, wrap=True)
         self.move_stage = tipped(
             QCheckBox("Move the stage too"), "By half a wavelength and back, to measure the echo"
         )
@@ -68,12 +71,10 @@ class ConnectPage(Page):
     def _check(self) -> None:
         self._show_findings(BenchReport([]))
         move = self.move_stage.isEnabled() and self.move_stage.isChecked()
-        self.station.work(
-            _CHECKING, lambda: self.bench.call(Session.check, move), self._show_findings
-        )
+        self.station.work(_CHECKING, partial(Desk.check, move_stage=move), self._show_findings)
 
     def _show_progress(self, status: Status) -> None:
-        self._progress.show_steps(*status.steps)
+        self._progress.show_steps(*status.progress)
 
     def _show_findings(self, report: BenchReport) -> None:
         findings = report.findings

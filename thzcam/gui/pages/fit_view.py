@@ -3,20 +3,20 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from thzcam.gui.backend.fit_report import FitReport
+from thzcam.gui.backend.fits import FitReport
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, column, holding, row, split
-from thzcam.gui.widgets.charts import Chart
-from thzcam.gui.widgets.table import Table
+from thzcam.gui.widgets.charts import CurvePlot
+from thzcam.gui.widgets.table import TextTable
 
 
 class FitView(QWidget):
     def __init__(self, theme: Theme) -> None:
         super().__init__()
-        self.table = Table(theme, ("Quantity", "Value", "Standard error"), 0)
+        self.table = TextTable(theme, ("Quantity", "Value", "Standard error"), 0)
         self.warnings, self._empty = Label(wrap=True), Label("Nothing is measured yet.", "muted")
-        self._scan = Chart(theme, "Stand-off (mm)", "Residual / noise")
-        self._residuals = Chart(theme, "Reading")
+        self._scan = CurvePlot(theme, "Stand-off (mm)", "Residual / noise")
+        self._residuals = CurvePlot(theme, "Reading")
         values = Card("Fit", self._empty, self.warnings, self.table)
         evidence = column(
             Card(
@@ -40,6 +40,6 @@ class FitView(QWidget):
         )
         self.warnings.say("\n\n".join(report.warnings) if report else "", "warning")
         self._scan.draw(*(report.standoff_scan if report else ()))
-        residuals = report.measured - report.fitted if report else np.empty(0)
+        residuals = report.residuals if report else np.empty(0)
         self._residuals.show_units("Residual", report.units if report else "")
         self._residuals.draw(np.arange(len(residuals)), residuals)

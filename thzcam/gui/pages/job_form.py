@@ -7,7 +7,7 @@ from thzcam.acquisition import plugins
 from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.errors import InputError
 from thzcam.gui import dialogs, wording
-from thzcam.gui.backend.session import Session
+from thzcam.gui.backend.desk import Desk
 from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Choice, Label, button, form, plain_tip, tipped
 from thzcam.gui.widgets.numbers import NumberBox, parse_numbers
@@ -77,8 +77,8 @@ class JobForm(Card):
         )
         super().__init__("Run", self._rows, self.stop_early, None)
         self.mode.currentTextChanged.connect(self._suggest_standoffs)
-        self.family.textActivated.connect(lambda name: self._preload("masks", name))
-        self.goal.valueChanged.connect(lambda: self._preload("stopping", "uncertainty"))
+        self.family.textActivated.connect(self._preload)
+        self.goal.valueChanged.connect(self._preload)
         self.scene.textActivated.connect(self._place)
         for signal in (self.count.valueChanged, self.standoffs.textChanged, self.goal.valueChanged):
             signal.connect(self._refresh)
@@ -111,12 +111,12 @@ class JobForm(Card):
             scene="complex" if mode == PHASE else "auto",
         )
 
-    def _preload(self, kind: str, name: str) -> None:
-        self._station.courier.deliver(self._station.workers.bench.call(Session.preload, kind, name))
+    def _preload(self) -> None:
+        if self.goal.value() or self.family.currentText() == "adaptive":
+            self._station.order(Desk.preload_solver)
 
     def _place(self, scene: str) -> None:
-        station = self._station
-        station.courier.deliver(station.workers.bench.aside(Session.place, scene))
+        self._station.order(Desk.place, scene)
 
     def _follow_bench(self) -> None:
         overview = self._station.overview

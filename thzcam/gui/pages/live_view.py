@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
-from thzcam.gui.backend.darkroom import Preview, Recipe
+from thzcam.gui.backend.images import ImageChoices, LivePreview
 from thzcam.gui.exporting import export
 from thzcam.gui.live_image import LiveImage
-from thzcam.gui.pages.recipe_fields import index_field, method_field
+from thzcam.gui.pages.image_fields import index_field, method_field
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Label, button, form
@@ -41,7 +41,7 @@ class LiveView:
 
     def _choose(self) -> None:
         index = self.index.number_or_none()
-        self.image.choose(Recipe(self.method.currentText(), refractive_index=index))
+        self.image.choose(ImageChoices(self.method.currentText(), refractive_index=index))
 
     def _show(self, result: Result | None) -> None:
         self.maps.show_result(result)
@@ -49,7 +49,7 @@ class LiveView:
         self.export.setEnabled(result is not None)
         self.outlook.hide()
 
-    def _show_preview(self, preview: Preview) -> None:
+    def _show_preview(self, preview: LivePreview) -> None:
         self.maps.show_result(preview.result)
         self.verdict.show_result(preview.result, final=False)
         job = self.image.entry and self.image.entry.job
@@ -76,4 +76,4 @@ class LiveView:
     def _export(self) -> None:
         station, result, entry = self._station, self.maps.result, self.image.entry
         if result and entry:
-            export(self._page, station, station.workers.live, result, entry.paths[0])
+            export(self._page, station, result, entry.paths[0])

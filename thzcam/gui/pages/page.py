@@ -11,7 +11,7 @@ class Page(QWidget):
 
     def __init__(self, station: Station) -> None:
         super().__init__()
-        self.station, self.bench, self.courier = station, station.workers.bench, station.courier
+        self.station = station
         station.changed.connect(self.refresh)
 
     def refresh(self) -> None:

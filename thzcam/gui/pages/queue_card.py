@@ -1,10 +1,11 @@
 """The list of jobs that wait, run and have ended."""
 
-from thzcam.gui.backend.session import Session, Status
+from thzcam.gui.backend.desk import Desk
+from thzcam.gui.backend.server import Status
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, button
-from thzcam.gui.widgets.table import Table
+from thzcam.gui.widgets.table import TextTable
 from thzcam.workflows.jobs import Continuous, Job, Resumption
 from thzcam.workflows.queue import Entry, State
 
@@ -21,7 +22,7 @@ _COLOURS = {
 class QueueCard(Card):
     def __init__(self, station: Station, theme: Theme) -> None:
         self._station, self._entries = station, list[Entry]()
-        self.table = Table(theme, ("Run", "State"), 0)
+        self.table = TextTable(theme, ("Run", "State"), 0)
         self.table.horizontalHeader().hide()
         self.table.setMinimumHeight(50)
         self.remove = button(
@@ -46,7 +47,7 @@ class QueueCard(Card):
 
     def _remove(self) -> None:
         for entry in self.selected():
-            self._station.tell(self._station.workers.bench.aside(Session.remove, entry.number))
+            self._station.order(Desk.remove, entry.number)
 
     def _refresh(self) -> None:
         self.remove.setEnabled(any(entry.state != State.RUNNING for entry in self.selected()))

@@ -9,8 +9,9 @@ from PySide6.QtGui import QShowEvent
 
 from thzcam.errors import Error
 from thzcam.gui import dialogs
-from thzcam.gui.backend.darkroom import CancelledError, Darkroom, Recipe
+from thzcam.gui.backend.images import ImageChoices, final_image, warm_up
 from thzcam.gui.exporting import export
+from thzcam.gui.latest_request import LatestRequest
 from thzcam.gui.pages.page import Page
 from thzcam.gui.pages.review_choices import ReviewChoices
 from thzcam.gui.pages.run_browser import RunBrowser
@@ -33,17 +34,14 @@ from thzcam.results.result import Result
 from thzcam.storage.nexus import kind_of
 from thzcam.workflows.catalogue import Listing, list_run
 
-_Request = tuple[tuple[Path, ...], Recipe]
-
 
 class ReviewPage(Page):
     resumption_wanted = Signal(Path)
 
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
-        self._darkroom, self._listings = station.workers.review, list[Listing]()
-        self._under_way: _Request | None = None
-        self._warm = False
+        self._listings, self._method, self._warm = list[Listing](), "", False
+        self._imaging = LatestRequest(station, station.processes.review, "Reconstructing")
         self.browser, self.choices = RunBrowser(station, theme), ReviewChoices()
         self.maps = ResultView(theme, "Select a run, or drop a file on the window.")
         self._progress, self.failure, self.about = Progress(), Label(wrap=True), Label(wrap=True)
@@ -60,17 +58,16 @@ class ReviewPage(Page):
         right = split("review right", {images: (430, 2), details: (200, 1)}, stacked=True)
         self.setLayout(row(split("review", {left: (340, 0), right: (1000, 1)})))
         self.browser.chosen.connect(self._choose)
-        self.choices.changed.connect(self._develop)
+        self.choices.changed.connect(self._reconstruct)
         self._poll = QTimer(self, interval=200)
-        self._poll.timeout.connect(self._ask_progress)
-        self._progress.hide()
+        self._poll.timeout.connect(self._show_progress)
         self._choose([])
 
     def showEvent(self, event: QShowEvent) -> None:
         self.browser.look(self.browser.folder)
         if not self._warm:
             self._warm = True
-            self.courier.deliver(self._darkroom.call(Darkroom.warm_up))
+            self.station.compute(self.station.processes.review, warm_up)
 
     def refresh(self) -> None:
         self.resume.setVisible(len(self._listings) == 1 and bool(self._listings[0].unfinished))
@@ -93,13 +90,9 @@ class ReviewPage(Page):
             try:
                 self._choose([list_run(path) for path in paths])
             except Error as error:
-                self.courier.failed.emit(error)
+                self.station.failed.emit(error)
             else:
                 self.browser.look(paths[0].parent, select=paths)
-
-    def _request(self) -> _Request:
-        paths = tuple(path for listing in self._listings for path in listing.paths)
-        return paths, self.choices.recipe()
 
     def _choose(self, listings: list[Listing]) -> None:
         if listings and listings == self._listings:
@@ -110,54 +103,47 @@ class ReviewPage(Page):
         self.resume.setVisible(len(listings) == 1 and bool(listings[0].unfinished))
         if listings:
             self.choices.centre_focus(listings[0].standoffs_mm[0])
-        self._develop()
+        self._imaging.cancel()
+        self._reconstruct()
 
-    def _develop(self) -> None:
-        request = paths, recipe = self._request()
-        self.export.setEnabled(False)
-        if self._under_way:
-            # A dragged slider lets each image finish, so that something is seen on the way.
-            if (paths, recipe.method) != (self._under_way[0], self._under_way[1].method):
-                self._darkroom.aside(Darkroom.cancel)
-        elif paths:
-            self._under_way, answered = request, partial(self._answered, request)
-            self._darkroom.aside(Darkroom.reset)
-            developing = self._darkroom.call(Darkroom.develop, paths, recipe)
-            self.courier.deliver(developing, answered, otherwise=answered)
-            self._progress.show_steps(0, 0)
-            self._progress.show()
+    def _reconstruct(self) -> None:
+        choices = self.choices.chosen()
+        if paths := [path for listing in self._listings for path in listing.paths]:
+            self._imaging.ask(
+                partial(final_image, paths, choices),
+                partial(self._show_image, choices),
+                self._show_failure,
+                let_finish=choices.method == self._method,  # So a dragged slider shows something.
+            )
             self._poll.start()
+        self._method = choices.method
+        self.export.setEnabled(False)
+        self._show_progress()
 
-    def _answered(self, request: _Request, answer: Result | BaseException) -> None:
-        self._under_way, wanted = None, self._request()
-        self._poll.stop()
-        self._progress.hide()
-        if isinstance(answer, Result) and request[0] == wanted[0]:
-            self._show(answer)
-        if request != wanted or isinstance(answer, CancelledError):
-            self._develop()
-        elif not isinstance(answer, Result):
-            self._show(None)
-            self.failure.say(str(answer), "bad")
-        elif request[1].standoff_mm is None:
-            self.choices.centre_focus(answer.optics.standoff_mm)
+    def _show_progress(self) -> None:
+        self._progress.show_steps(*self._imaging.progress)
+        self._progress.setVisible(self._imaging.busy)
+        if not self._imaging.busy:
+            self._poll.stop()
 
-    def _ask_progress(self) -> None:
-        self.courier.deliver(
-            self._darkroom.aside(Darkroom.steps),
-            lambda steps: self._progress.show_steps(*steps),
-            otherwise=bool,  # The reconstruction reports it.
-        )
+    def _show_image(self, choices: ImageChoices, result: Result) -> None:
+        self._show(result)
+        if choices.standoff_mm is None and not self._imaging.busy:
+            self.choices.centre_focus(result.optics.standoff_mm)
+
+    def _show_failure(self, error: Exception) -> None:
+        self._show(None)
+        self.failure.say(str(error), "bad")
 
     def _show(self, result: Result | None) -> None:
         self.maps.show_result(result)
         self.verdict.show_result(result)
-        self.export.setEnabled(result is not None)
+        self.export.setEnabled(result is not None and not self._imaging.busy)
         self.failure.hide()
 
     def _export(self) -> None:
         if result := self.maps.result:
-            export(self, self.station, self._darkroom, result, self._listings[0].paths[0])
+            export(self, self.station, result, self._listings[0].paths[0])
 
     def _resume(self) -> None:
         self.resumption_wanted.emit(self._listings[0].unfinished)

@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QSlider
 
 from thzcam.gui import dialogs
-from thzcam.gui.backend.darkroom import Recipe
-from thzcam.gui.pages.recipe_fields import index_field, method_field
+from thzcam.gui.backend.images import ImageChoices
+from thzcam.gui.pages.image_fields import index_field, method_field
 from thzcam.gui.widgets.basics import Card, Choice, Label, form, row, tipped
 
 _SCENES = {"automatic": "auto", "amplitude only": "real", "amplitude and phase": "complex"}
@@ -47,9 +47,9 @@ class ReviewChoices(Card):
         self.focus.valueChanged.connect(self._focus_by_hand)
         self.centre_focus(10.0)
 
-    def recipe(self) -> Recipe:
+    def chosen(self) -> ImageChoices:
         calibration = self.calibration.currentData()
-        return Recipe(
+        return ImageChoices(
             self.method.currentText(),
             Path(calibration) if calibration else None,
             _SCENES[self.scene.currentText()],

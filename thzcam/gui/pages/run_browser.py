@@ -1,17 +1,18 @@
 """The runs in a folder."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Signal
 
 from thzcam.gui import dialogs, wording
-from thzcam.gui.backend.darkroom import Darkroom
+from thzcam.gui.latest_request import LatestRequest
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, button, plain_tip
-from thzcam.gui.widgets.table import Cell, Table
-from thzcam.workflows.catalogue import Listing
+from thzcam.gui.widgets.table import Cell, TextTable
+from thzcam.workflows.catalogue import Listing, list_runs
 
 
 class RunBrowser(Card):
@@ -20,8 +21,9 @@ class RunBrowser(Card):
     def __init__(self, station: Station, theme: Theme) -> None:
         self._station, self._listings, self._filling = station, list[Listing](), False
         self.folder = station.preferences.folder
+        self._looking = LatestRequest(station, station.processes.files)
         self._where = Label(look="muted").yielding()
-        self.table = Table(theme, ("Sample", "Started", "Readings"), 0)
+        self.table = TextTable(theme, ("Sample", "Started", "Readings"), 0)
         self.table.setToolTip("Select several runs of one sample to solve them together")
         self.browse = button("Folder…", "Look at another folder", self._ask_for_folder)
         super().__init__("Runs", self.table, beside=(self._where, self.browse))
@@ -34,9 +36,9 @@ class RunBrowser(Card):
         self._where.setText(folder.name)
         self._where.setToolTip(plain_tip(str(folder)))
         if folder.is_dir():
-            listing = self._station.workers.review.aside(Darkroom.list_runs, folder)
-            self._station.courier.deliver(listing, lambda found: self._fill(found, select))
+            self._looking.ask(partial(list_runs, folder), partial(self._fill, select=select))
         else:
+            self._looking.cancel()
             self._fill([], ())
 
     def _selected(self) -> list[Listing]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from thzcam.gui import wording
-from thzcam.gui.backend.glance import Glance
+from thzcam.gui.backend.run_progress import RunProgress
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, column, row
-from thzcam.gui.widgets.charts import Chart
+from thzcam.gui.widgets.charts import CurvePlot
 from thzcam.gui.widgets.thumbnail import Thumbnail
 from thzcam.workflows.jobs import Continuous, Exposure
 from thzcam.workflows.queue import Entry, State
@@ -24,7 +24,7 @@ class RunWatch:
         self.at_scene = Thumbnail(theme, "At the scene", "Its amplitude after the stand-off")
         self.masks_card = Card("Mask", row(self.commanded, self.at_scene))
         self.trace, self.doubtful = (
-            Chart(theme, "Mask"),
+            CurvePlot(theme, "Mask"),
             Label(tip="Overloaded, unlocked or not a number"),
         )
         self.trace_card = Card("Readings", self.trace, beside=(None, self.doubtful))
@@ -39,19 +39,19 @@ class RunWatch:
         self.commanded.clear()
         self.at_scene.clear()
 
-    def show(self, entry: Entry, glance: Glance, units: str) -> None:
-        self.commanded.draw(glance.mask)
-        self.at_scene.draw(glance.at_scene)
+    def show(self, entry: Entry, run: RunProgress, units: str) -> None:
+        self.commanded.draw(run.mask)
+        self.at_scene.draw(run.at_scene)
         self.trace.show_units("Signal", units)
-        self.trace.axes.setXRange(0, glance.total, padding=0.01)
-        self.trace.draw(np.arange(glance.taken), glance.signal)
-        self.doubtful.say(f"{glance.doubtful} left out" if glance.doubtful else "", "warning")
+        self.trace.axes.setXRange(0, run.total, padding=0.01)
+        self.trace.draw(np.arange(run.taken), run.signal)
+        self.doubtful.say(f"{run.doubtful} left out" if run.doubtful else "", "warning")
 
         runs = entry.job.runs if isinstance(entry.job, Exposure) else 1
-        to_come = max(runs - len(entry.paths), 0) * glance.total
+        to_come = max(runs - len(entry.paths), 0) * run.total
         done, total = (
-            runs * glance.total - to_come - glance.total + glance.taken,
-            runs * glance.total,
+            runs * run.total - to_come - run.total + run.taken,
+            runs * run.total,
         )
         self.bar.show_steps(done, total)
         self.count.setText(f"{done} of {total} saved")
@@ -60,4 +60,4 @@ class RunWatch:
         elif isinstance(entry.job, Continuous):
             self.left.setText("until stopped")
         else:
-            self.left.setText(f"{wording.duration((total - done) * glance.mask_s)} left")
+            self.left.setText(f"{wording.duration((total - done) * run.mask_s)} left")

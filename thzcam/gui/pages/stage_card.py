@@ -1,6 +1,8 @@
 """Jogs the stage."""
 
-from thzcam.gui.backend.session import Session
+from functools import partial
+
+from thzcam.gui.backend.desk import Desk
 from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Label, button, form, row
 from thzcam.gui.widgets.numbers import NumberBox
@@ -39,12 +41,10 @@ class StageCard(Card):
         station.changed.connect(self._refresh)
 
     def _jog(self, sign: int) -> None:
-        step_mm, bench = sign * self.step.number(), self._station.workers.bench
-        self._station.work("Moving", lambda: bench.call(Session.jog, step_mm))
+        self._station.work("Moving", partial(Desk.jog, step_mm=sign * self.step.number()))
 
     def _go(self) -> None:
-        standoff_mm, bench = self.goal.number(), self._station.workers.bench
-        self._station.work("Moving", lambda: bench.call(Session.go_to, standoff_mm))
+        self._station.work("Moving", partial(Desk.go_to, standoff_mm=self.goal.number()))
 
     def _refresh(self) -> None:
         overview = self._station.overview

@@ -16,7 +16,7 @@ class Banner(QFrame):
         super().__init__()
         self.message = Label(wrap=True)
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._remedy: Callable[[], object] = bool
+        self._remedy: Callable[[], object] = self.hide
         self.remedy = button("", "Do as the message suggests", self._apply_remedy)
         layout = row(self.message, self.remedy, button("Dismiss", "Hide this message", self.hide))
         layout.setStretch(0, 1)

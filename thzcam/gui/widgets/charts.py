@@ -38,7 +38,7 @@ class Plot(QWidget):
             axis.setTextPen(colours.muted)
 
 
-class Chart(Plot):
+class CurvePlot(Plot):
     """A curve, perhaps with a band about it, and a dashed level."""
 
     def __init__(self, theme: Theme, across: str, up: str = "") -> None:

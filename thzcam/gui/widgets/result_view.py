@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Choice, Label, row
-from thzcam.gui.widgets.charts import Chart
+from thzcam.gui.widgets.charts import CurvePlot
 from thzcam.gui.widgets.map_view import MapView
 from thzcam.optics.model import Optics
 from thzcam.results.export.panels import Panel, panels_of
@@ -40,7 +40,7 @@ class ResultView(QWidget):
         card = Card("", heads, maps, self.readout)
         card.body.setStretch(1, 1)
         self.setLayout(row(card))
-        self.profile = Chart(theme, "Along the line (mm)")
+        self.profile = CurvePlot(theme, "Along the line (mm)")
         self.profile_card = Card("Profile", self.profile, beside=())
         self.profile_card.title.yielding()
         for view in (self.left, self.right):

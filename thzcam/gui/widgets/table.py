@@ -40,7 +40,7 @@ class _Cells(QAbstractTableModel):
         return text if role == _Role.DisplayRole else None
 
 
-class Table(QTableView):
+class TextTable(QTableView):
     """The column `wide` takes the room that the others leave. With `wrap`, rows grow to fit."""
 
     def __init__(

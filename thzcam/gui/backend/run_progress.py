@@ -16,7 +16,7 @@ _PACE_READINGS = 50
 
 
 @dataclass(frozen=True)
-class Glance:
+class RunProgress:
     path: Path | None
     taken: int
     total: int
@@ -27,13 +27,13 @@ class Glance:
     at_scene: NDArray[np.float32]  # The amplitude that it throws on the scene.
 
 
-def glance_at(run: Run) -> Glance:
+def progress_of(run: Run) -> RunProgress:
     done = run[: int(run.taken.sum())]
     coding, transfer = done.roles == Role.CODING, run.optics.transfer
     mask = run.masks[np.flatnonzero(coding).max(initial=0)]
     # The median leaves out pauses.
     steps_s = np.diff(done.times_s[-_PACE_READINGS:])
-    return Glance(
+    return RunProgress(
         path=run.path,
         taken=len(done),
         total=len(run) if run.complete or not run.info.plan else total_masks(run.info.plan.count),

@@ -1,0 +1,61 @@
+import os
+import subprocess
+import sys
+from functools import partial
+
+import psutil
+
+from thzcam.gui.backend.processes import ProcessEndedError
+from thzcam.gui.latest_request import LatestRequest
+
+
+def test_only_the_latest_request_is_answered(operator):
+    station, answers = operator.launch().station, []
+    requests = LatestRequest(station, station.processes.files)
+    for number in range(5):
+        requests.ask(partial(abs, number), answers.append)
+    operator.wait(lambda: not requests.busy)
+    assert answers == [4]
+
+    for number in range(5):
+        requests.ask(partial(abs, number), answers.append, let_finish=True)
+    operator.wait(lambda: not requests.busy)
+    assert answers == [4, 0, 4]
+
+
+def test_a_worker_that_dies_is_reported_and_replaced(operator):
+    station, answers = operator.launch().station, []
+    for work in (partial(os._exit, 1), partial(abs, -3)):
+        count = len(answers)
+        station.compute(station.processes.files, work, answers.append, answers.append)
+        operator.wait(lambda count=count: len(answers) > count)
+    assert isinstance(answers[0], ProcessEndedError)
+    assert answers[1] == 3
+
+
+def test_a_fault_in_a_task_is_shown_and_the_bench_goes_on(operator, qtbot):
+    window = operator.launch()
+    window.station.work("Failing", abs)
+    qtbot.waitUntil(lambda: window.station.ready)
+    assert "fault of its own: TypeError" in operator.error()
+
+
+def test_no_process_outlives_a_killed_window():
+    script = (
+        "import os; from thzcam.gui.backend import desk, processes, server;"
+        "own = processes.Processes(); own.bench.send(server.Command(desk.Desk.stop));"
+        "print(own.files.submit(os.getpid)[0].result(), own.bench.process.pid, flush=True);"
+        "input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1) as parent:
+        children = [psutil.Process(int(pid)) for pid in parent.stdout.readline().split()]
+        parent.kill()
+        parent.stdout.read()  # They share the pipe, so this ends when they do.
+    _, alive = psutil.wait_procs(children, timeout=1)
+    assert len(children) == 2
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+
+
+def test_the_window_s_own_process_never_loads_the_slow_libraries():
+    script = "import sys, thzcam.gui.app; print({'torch', 'scipy', 'matplotlib'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"

@@ -1,0 +1,123 @@
+"""The bench's process: commands in, one stream of status out.
+
+The main thread reads commands and writes the status. A second thread alone has the instruments.
+"""
+
+import logging
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field, replace
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from thzcam.control import Control
+from thzcam.errors import Error, StoppedError
+from thzcam.gui.backend.desk import Desk
+from thzcam.gui.backend.overview import Overview
+from thzcam.gui.backend.run_progress import RunProgress, progress_of
+from thzcam.workflows.monitor import Strip
+from thzcam.workflows.queue import Entry
+
+_TASK_TICK_S, _MONITOR_TICK_S = 0.08, 0.05  # Between two statuses. Either looks fluent.
+_LEAVING_S = 1.5
+
+
+@dataclass(frozen=True)
+class Command:
+    """A task gets the instruments and a new `Control`, and ends in an `Outcome`."""
+
+    action: Callable[..., object]  # A method of `Desk`.
+    arguments: tuple[object, ...] = ()
+    is_task: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    error: Exception | None = None
+    overview: Overview | None = None  # A task may have moved the stage, or lost an instrument.
+
+
+@dataclass(frozen=True)
+class Status:
+    entries: list[Entry] = field(default_factory=list)
+    paused: bool = False
+    progress: tuple[int, int] = (0, 0)
+    run: RunProgress | None = None  # The latest, while a task is under way.
+    # Each of these is sent once.
+    outcome: Outcome | None = None
+    strip: Strip | None = None
+    fault: Exception | None = None  # Of the monitor, or of a quick command.
+
+
+def serve(commands: Connection, statuses: Connection) -> None:
+    """Until the window closes its end or dies. An orphan would hold the instruments."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C in the terminal is for the window.
+    server = _Server()
+    try:
+        while True:
+            command = commands.recv() if commands.poll(server.tick_s) else None
+            statuses.send(server.step(command))
+    except (EOFError, OSError):
+        server.leave()
+    except Exception:
+        logging.getLogger(__name__).exception("The bench's process failed")
+    os._exit(0)
+
+
+class _Server:
+    def __init__(self) -> None:
+        self._desk, self._instruments = Desk(), ThreadPoolExecutor(1)
+        self._task: Future[Outcome] | None = None
+        self._reading: Future[Outcome] | None = None
+
+    @property
+    def tick_s(self) -> float | None:
+        if self._task:
+            return _TASK_TICK_S
+        return _MONITOR_TICK_S if self._desk.pattern or self._reading else None
+
+    def step(self, command: Command | None) -> Status:
+        desk, news = self._desk, dict[str, Any]()
+        if command and command.is_task:
+            desk.control.stop()  # A reading of the monitor, which may be waiting for a slow filter.
+            desk.queue.control = Control()
+            self._task = self._instruments.submit(self._perform, command)
+        elif command:
+            news["fault"] = _attempt(command.action, desk, *command.arguments).error
+        if self._reading and self._reading.done():
+            read, self._reading = self._reading.result(), None
+            news["strip"] = read.value
+            if read.error and not isinstance(read.error, StoppedError):
+                news["fault"], desk.pattern = read.error, ""
+        if self._task:
+            if self._task.done():
+                news["outcome"], self._task = self._task.result(), None
+            run = (monitor := desk.monitor) and monitor.camera.latest_run()
+            news["run"] = progress_of(run) if run else None
+        elif desk.monitor and desk.pattern and not self._reading:
+            desk.queue.control = Control()
+            reading = partial(desk.monitor.read, desk.pattern, stop=desk.control)
+            self._reading = self._instruments.submit(_attempt, reading)
+        return Status(desk.queue.entries, desk.control.paused, desk.control.progress, **news)
+
+    def leave(self) -> None:
+        self._desk.control.stop()
+        wait([self._instruments.submit(self._desk.disconnect)], _LEAVING_S)
+
+    def _perform(self, task: Command) -> Outcome:
+        outcome = _attempt(task.action, self._desk, *task.arguments)
+        return replace(outcome, overview=_attempt(Desk.look_again, self._desk).value)
+
+
+def _attempt(action: Callable[..., object], *arguments: object) -> Outcome:
+    try:
+        return Outcome(action(*arguments))
+    except Error as error:
+        return Outcome(error=error)
+    except Exception as error:  # Its traceback, and perhaps its class, would not survive the way.
+        logging.getLogger(__name__).exception("%s failed", action)
+        return Outcome(error=RuntimeError(f"{type(error).__name__}: {error}"))
