@@ -80,7 +80,7 @@ def test_pause_stop_and_resume_lose_nothing(operator, qtbot):
     np.testing.assert_array_equal(resumed.intensities[:held], stopped.intensities[:held])
 
 
-def test_queue_takes_what_was_added_and_not_removed(operator):
+def test_queue_takes_what_was_not_removed_and_waits_for_a_new_sample(operator):
     page = operator.launch(operator.bench_file()).acquire
     operator.type(page.form.count, 40)
     for sample in ("one", "two"):
@@ -94,6 +94,10 @@ def test_queue_takes_what_was_added_and_not_removed(operator):
     page.queue.table.selectRow(1)
     operator.click(page.queue.remove)
     operator.click(page.start_button)
+    operator.wait(operator.error)
+    assert "Put in “three”" in operator.error()
+    assert [row[1] for row in page.queue.table.texts()] == ["finished", "waiting"]
+    operator.click(operator.window.banner.remedy)
     operator.wait_until_idle()
 
     runs = [thzcam.load(path) for path in operator.runs()]

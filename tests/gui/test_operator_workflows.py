@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import thzcam
+from thzcam.control import Control
 from thzcam.storage.following import Follower
 from thzcam.storage.naming import next_run_path
 from thzcam.workflows.catalogue import list_runs
@@ -49,3 +50,22 @@ def test_follower_sees_what_load_sees(tmp_path, masks):
     for followed, loaded in looks:
         np.testing.assert_array_equal(followed.masks, loaded.masks)
         np.testing.assert_array_equal(followed.intensities, loaded.intensities)
+
+
+def test_a_script_is_asked_for_each_new_sample_only_if_it_wants(tmp_path):
+    queue, asked = RunQueue(), []
+
+    def on_new_sample(sample):
+        asked.append((sample, len(list_runs(tmp_path))))
+        if sample == "Part 3":
+            queue.control.stop()
+
+    for sample in ("Part 1", "Part 1 ", "Part 2", "Part 3", "Part 4"):
+        queue.add(Exposure(tmp_path, sample, count=5))
+    with thzcam.Camera.open("sim") as camera:
+        queue.run(camera, on_new_sample=on_new_sample)
+        assert asked == [("Part 2", 2), ("Part 3", 3)]
+        assert [entry.state for entry in queue.entries[2:]] == ["finished", "waiting", "waiting"]
+        queue.control = Control()
+        queue.run(camera)
+    assert len(list_runs(tmp_path)) == 5

@@ -7,8 +7,10 @@ from typing import Any
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.acquisition.masks.references import total_masks
+from thzcam.errors import Error
 from thzcam.storage.naming import next_run_path
 from thzcam.storage.run import Ending
+from thzcam.workflows.catalogue import list_run
 from thzcam.workflows.continuous import acquire_continuously
 from thzcam.workflows.scan import scan
 
@@ -71,6 +73,13 @@ class Resumption:
     path: Path
     accept_changes: bool = False
     move_stage: bool = False
+
+    @property
+    def sample(self) -> str:
+        try:
+            return list_run(self.path).sample
+        except Error:  # Taking the job will say what is wrong with the file.
+            return Path(self.path).name
 
     def take(self, camera: Camera, **hooks: Any) -> Ending:
         return camera.resume(

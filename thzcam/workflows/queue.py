@@ -1,6 +1,7 @@
 """Runs that are taken one after the other, while other threads watch and add more."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
@@ -12,6 +13,7 @@ from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
 from thzcam.control import Control
 from thzcam.errors import AcquisitionError
+from thzcam.validation import checked
 from thzcam.workflows.jobs import Continuous, Job
 
 _ENDED_KEPT = 50
@@ -49,6 +51,7 @@ class RunQueue:
         with self._lock:
             return list(self._entries.values())
 
+    @checked()
     def add(self, job: Job) -> int:
         """Put a job at the end, and return its number."""
         with self._lock:
@@ -70,22 +73,40 @@ class RunQueue:
         if control := self._running.get(number):
             control.stop(good_enough=True)
 
-    def run(self, camera: Camera, only: int | None = None) -> None:
-        """Take every job that waits, or `only` the one with that number."""
-        while not self.control.stopped and (entry := self._claim(only)):
-            state = State.FAILED
-            try:
-                state = self._take(camera, entry)
-            finally:
-                self._change(entry.number, state=state)
+    @checked()
+    def run(
+        self,
+        camera: Camera,
+        only: int | None = None,
+        *,
+        on_new_sample: Callable[[str], object] | None = None,
+    ) -> None:
+        """Take every job that waits, or `only` the one with that number.
 
-    def _claim(self, only: int | None) -> Entry | None:
+        Between two jobs whose samples differ, `on_new_sample(name)` is called. It should return
+        once that sample is in place. Without it, the queue runs on.
+        """
+        mounted = None
+        while not self.control.stopped and (entry := self._next(only)):
+            before, mounted = mounted, entry.job.sample.strip()
+            if on_new_sample and before not in (None, mounted):
+                on_new_sample(mounted)  # Meanwhile the queue may be stopped or changed.
+            elif self._claim(entry):
+                state = State.FAILED
+                try:
+                    state = self._take(camera, entry)
+                finally:
+                    self._change(entry.number, state=state)
+
+    def _next(self, only: int | None) -> Entry | None:
+        waiting = (entry for entry in self.entries if entry.state == State.WAITING)
+        return next((entry for entry in waiting if only in (None, entry.number)), None)
+
+    def _claim(self, entry: Entry) -> bool:
         with self._lock:
-            for entry in self.entries:
-                if entry.state == State.WAITING and only in (None, entry.number):
-                    self._change(entry.number, state=State.RUNNING, began_s=time.perf_counter())
-                    return entry
-        return None
+            if still_waits := self._entries.get(entry.number) is entry:
+                self._change(entry.number, state=State.RUNNING, began_s=time.perf_counter())
+        return still_waits
 
     def _take(self, camera: Camera, entry: Entry) -> State:
         paths, control = list[Path](), Control(self.control)

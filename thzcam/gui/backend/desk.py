@@ -20,6 +20,7 @@ class Desk:
         self.queue, self.source = RunQueue(), ""
         self.monitor: Monitor | None = None
         self.pattern = ""  # The mask that the monitor reads under whenever there is no task.
+        self.awaited: str | None = None  # The sample that the operator is to put in.
 
     @property
     def control(self) -> Control:
@@ -67,7 +68,7 @@ class Desk:
     def run_queue(self, if_empty: Job | None = None) -> None:
         if if_empty and all(entry.state != State.WAITING for entry in self.queue.entries):
             self.queue.add(if_empty)
-        self.queue.run(self.camera)
+        self.queue.run(self.camera, on_new_sample=self._await_sample)
 
     def run_job(self, job: Job) -> None:
         self.queue.run(self.camera, only=self.queue.add(job))
@@ -103,3 +104,9 @@ class Desk:
     def preload_solver(self) -> None:
         """Ahead of a run that needs it, in which the import could not be stopped."""
         Thread(target=import_module, args=["thzcam.imaging.reconstruction"]).start()
+
+    def _await_sample(self, sample: str) -> None:
+        self.control.pause()
+        self.awaited = sample
+        self.control.wait()
+        self.awaited = None

@@ -46,6 +46,7 @@ class Status:
     entries: list[Entry] = field(default_factory=list)
     paused: bool = False
     progress: tuple[int, int] = (0, 0)
+    awaited: str | None = None  # The sample for which the queue has paused.
     run: RunProgress | None = None  # The latest, while a task is under way.
     # Each of these is sent once.
     outcome: Outcome | None = None
@@ -102,7 +103,8 @@ class _Server:
             desk.queue.control = Control()
             reading = partial(desk.monitor.read, desk.pattern, stop=desk.control)
             self._reading = self._instruments.submit(_attempt, reading)
-        return Status(desk.queue.entries, desk.control.paused, desk.control.progress, **news)
+        control = desk.control
+        return Status(desk.queue.entries, control.paused, control.progress, desk.awaited, **news)
 
     def leave(self) -> None:
         self._desk.control.stop()

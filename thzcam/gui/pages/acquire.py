@@ -32,6 +32,7 @@ class AcquirePage(Page):
     def __init__(self, station: Station, theme: Theme, banner: Banner) -> None:
         super().__init__(station)
         self._banner = banner
+        self._awaited: str | None = None
         self.form, self.queue = JobForm(station), QueueCard(station, theme)
         self.live, self.watch = LiveView(station, theme, self), RunWatch(theme)
         self.export = self.live.export
@@ -144,7 +145,18 @@ class AcquirePage(Page):
         if entry and single and self.form.stop_early.isChecked() and not preview.still_improving:
             self.station.order(Desk.enough, entry.number)
 
+    def _ask_for_sample(self) -> None:
+        if self._awaited is None:
+            self._banner.hide()
+        else:
+            name = f"“{self._awaited}”" if self._awaited else "the next sample"
+            self._banner.tell(f"The queue waits. Put in {name}, then continue (F6).", "warning")
+            self._banner.offer("Continue", partial(self.station.order, Desk.pause, False))
+
     def _show_status(self, status: Status) -> None:
+        if status.awaited != self._awaited:
+            self._awaited = status.awaited
+            self._ask_for_sample()
         entry, run, overview = self.live.image.entry, status.run, self.station.overview
         if entry and run and run.path in entry.paths[-1:]:
             self.watch.show(entry, run, overview.units if overview else "")

@@ -1,4 +1,4 @@
-"""The strip in which an error appears with its remedy."""
+"""The strip in which an error or a request appears, with a button for what to do about it."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
 from thzcam.errors import Error
-from thzcam.gui.widgets.basics import Label, button, row
+from thzcam.gui.widgets.basics import Label, button, row, set_tone
 
 _LONGEST = 1000
 
@@ -25,17 +25,21 @@ class Banner(QFrame):
         self.hide()
 
     def show_error(self, error: BaseException) -> None:
-        text = str(error)[:_LONGEST]
+        text = str(error)
         if not isinstance(error, Error):
             text = (
                 f"thzcam met a fault of its own: {text}. Saved readings are safe. Please report it."
             )
-        self.message.setText(text)
+        self.tell(text, "bad")
+
+    def tell(self, text: str, tone: str) -> None:
+        self.message.setText(text[:_LONGEST])
+        set_tone(self, tone)
         self.remedy.hide()
         self.show()
 
     def offer(self, text: str, remedy: Callable[[], object]) -> None:
-        """Add a button to the error that is shown."""
+        """Add a button to the message that is shown."""
         self._remedy = remedy
         self.remedy.setText(text)
         self.remedy.show()

@@ -45,9 +45,7 @@ class Label(QLabel):
         """Show `text` on a coloured ground, or hide if there is none."""
         self.setText(text)
         self.setVisible(bool(text))
-        if self.property("tone") != tone:
-            self.setProperty("tone", tone)
-            self.setStyleSheet("* {}")  # Qt reads properties only when a style sheet is set.
+        set_tone(self, tone)
 
     def yielding(self) -> "Label":
         """Take the room that is left, so that new text never moves anything else."""
@@ -98,6 +96,12 @@ def button(
     made.setShortcut(QKeySequence(keys))
     made.clicked.connect(lambda: action())
     return made
+
+
+def set_tone(widget: QWidget, tone: str) -> None:
+    if widget.property("tone") != tone:
+        widget.setProperty("tone", tone)
+        widget.setStyleSheet("* {}")  # Qt reads properties only when a style sheet is set.
 
 
 def tipped(widget: Widget, tip: str) -> Widget:
