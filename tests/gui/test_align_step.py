@@ -93,3 +93,15 @@ def test_monitor_flags_an_overload_and_outlasts_a_nan(optics):
     assert math.isnan(blank.signal[-1])
     assert thzcam.Flag.OVERLOAD in overloaded.flags
     assert overloaded.peak == pytest.approx(-ramp[-1])
+
+
+def test_monitor_keeps_out_of_a_run_and_shows_its_mask_again_afterwards(tmp_path):
+    def interfere(index, reading):
+        with pytest.raises(thzcam.Error, match="middle of a run"):
+            monitor.read("closed")
+
+    with thzcam.Camera.open("sim") as camera:
+        monitor = Monitor(camera)
+        before = monitor.read("left half").signal[-1]
+        camera.acquire(tmp_path / "run.h5", 3, on_reading=interfere)
+        assert monitor.read("left half").signal[-1] == pytest.approx(before, rel=0.05)

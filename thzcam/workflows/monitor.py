@@ -16,6 +16,7 @@ from thzcam.errors import require_choice
 from thzcam.optics.masks import Masks
 from thzcam.readings.lockin_phase import project, signal_phase_deg
 from thzcam.storage.run import Flag
+from thzcam.validation import checked
 
 HISTORY_S = 20.0
 _NOISE_READINGS, _SETTLING_READINGS = 40, 4
@@ -61,27 +62,32 @@ class Monitor:
     def __init__(self, camera: Camera) -> None:
         self.camera = camera
         self._history: deque[tuple[float, float, float, int]] = deque(maxlen=2000)
-        self._shown, self._steady, self._peak = "", 0, math.nan
+        self._shown, self._steady, self._peak = ("", 0), 0, math.nan
 
     def reset_peak(self) -> None:
         self._peak = math.nan
 
     def disturb(self) -> None:
-        """Note that something else has moved the stage or shown a mask."""
-        self._shown = ""
+        """Note that the stage has moved, so that the step is not taken for noise."""
+        self._steady = 0
 
+    @checked()
     def read(self, pattern: str = "open", *, stop: Stop = None) -> Strip:
-        """Take one more reading under one of `PATTERNS`. Only a new mask is waited for."""
-        camera = self.camera
+        """Take one more reading under one of `PATTERNS`. Only a new mask is waited for.
+
+        It is refused while a run or a check has the instruments.
+        """
+        camera, control = self.camera, Control(stop)
         mask = pattern_mask(pattern, camera.positioner.optics.shape)
-        if pattern == self._shown:
-            reading = Reading.of(camera.detector.read())
-        else:
-            self._shown, self._steady = "", 0
-            camera.modulator.prepare(mask[None])
-            reading = camera.measurer(stop=(control := Control(stop)))(mask) or Reading(math.nan)
-            control.checkpoint()
-        self._shown, self._steady = pattern, self._steady + 1
+        with camera.exclusively() as turn:
+            if self._shown == (pattern, turn - 1):  # Nobody else has had them since.
+                reading = Reading.of(camera.detector.read())
+            else:
+                self._steady = 0
+                camera.modulator.prepare(mask[None])
+                reading = camera.measurer(stop=control)(mask) or Reading(math.nan)
+                control.checkpoint()
+        self._shown, self._steady = (pattern, turn), self._steady + 1
         self._history.append((now_s := time.perf_counter(), *reading))
         while self._history[0][0] < now_s - HISTORY_S:
             self._history.popleft()
