@@ -74,7 +74,10 @@ class Operator:
         def faulty():
             return "fault of its own" in self.error()
 
-        self.qtbot.waitUntil(lambda: bool(condition()) or faulty(), timeout=60_000)
+        def holds():
+            assert condition() or faulty(), self.error()
+
+        self.qtbot.waitUntil(holds, timeout=60_000)
         assert not faulty(), self.error()
 
     def wait_until_idle(self):

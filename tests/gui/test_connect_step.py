@@ -1,11 +1,20 @@
+import math
 import subprocess
 import sys
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QStyleHints
 from PySide6.QtWidgets import QWidget
 
+import thzcam
+from thzcam.acquisition.bench_editing import line_of_error
+from thzcam.acquisition.template import TEMPLATE
 from thzcam.gui.theme import DARK, LIGHT, Theme
+
+
+def marked(editor):
+    return [mark.cursor.block().text() for mark in editor.text.extraSelections()]
 
 
 def test_with_no_bench_it_opens_on_the_marked_and_paced_simulator(operator):
@@ -49,6 +58,7 @@ def test_an_edit_is_checked_before_it_is_saved(operator, qtbot):
     operator.wait(operator.error)
     assert "Did you mean 'pixel_mm'?" in operator.error()
     assert path.read_text() == before
+    assert marked(editor) == ["pixle_mm = 0.25"]
 
     replace("pixle", "pixel")
     operator.wait(lambda: window.station.ready and window.station.overview.optics.pixel_mm == 0.25)
@@ -62,7 +72,46 @@ def test_a_faulty_bench_file_opens_for_repair(operator):
     assert "decimal point" in operator.error()
     assert window.header.state.text() == "Not connected"
     assert not window.acquire.start_button.isEnabled()
-    assert "0,5" in window.connect_page.editor.text.toPlainText()
+    editor = window.connect_page.editor
+    operator.wait(lambda: marked(editor) == ["pixel_mm = 0,5"])
+    assert not editor.form.isEnabled()
+
+
+def test_the_form_and_the_text_follow_each_other(operator):
+    window = operator.launch(path := operator.bench_file())
+    page = operator.turn_to("Connect")
+    fields = page.editor.form.fields
+    operator.wait(lambda: fields["Grid"].text() == "16 × 16")
+    for name, typed in (("Grid", "12x20"), ("Pixel", "0,4"), ("To detector", "inf"), ("Wait", 3)):
+        operator.type(fields[name], typed)
+    operator.choose(fields["Detection"], "bucket")
+    operator.click(page.editor.save)
+    operator.wait(lambda: window.station.ready and window.station.overview.optics.pixel_mm == 0.4)
+
+    optics = window.station.overview.optics
+    assert (optics.shape, optics.detector_mm, optics.detection) == ((12, 20), math.inf, "bucket")
+    assert window.station.overview.mask_s == pytest.approx(0.003)
+    assert path.read_text().startswith("# Mine.")
+    stage_row = page.devices.visualRect(page.devices.model().index(2, 0))
+    assert page.devices.viewport().rect().contains(stage_row)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("standoff_mm = 10.0", "standoff_mm = -1"),
+        ("averages = 1", "AVERAGES = 0"),
+        ('holder = "opaque"', "holder = opaque"),
+        ("[acquisition]", "[aquisition]"),
+        ('[detector]\ndriver = "sim"', '[detector]\ndriver = "sr8"'),
+    ],
+)
+def test_the_line_of_an_error_is_found(tmp_path, right, wrong):
+    (path := tmp_path / "b.toml").write_text(text := TEMPLATE.replace(right, wrong))
+    with pytest.raises(thzcam.Error) as refusal:
+        thzcam.Camera.open(path)
+    line = line_of_error(text, str(refusal.value).removeprefix(str(path)))
+    assert text.split("\n")[line - 1].startswith(wrong.split("\n")[-1])
 
 
 def test_bench_page_layout_and_theme_are_remembered(operator, qtbot):
@@ -71,7 +120,7 @@ def test_bench_page_layout_and_theme_are_remembered(operator, qtbot):
     window.choose_theme("Dark")
     qtbot.keyClick(window, Qt.Key.Key_1, Qt.KeyboardModifier.ControlModifier)
     splitter = window.connect_page.editor.parent()
-    splitter.moveSplitter(480, 1)
+    splitter.moveSplitter(780, 1)
     sizes = splitter.sizes()
 
     window = operator.launch(None)

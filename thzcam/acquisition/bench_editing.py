@@ -1,14 +1,19 @@
 """Changes to a bench file, each checked before it is written."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from thzcam.acquisition.bench import Bench
 from thzcam.storage.files import StrPath, free_name, new_file, read_text
 from thzcam.storage.nexus import check_replaceable
 
 _MAX_BYTES = 1_000_000
+_MAX_EDITED = 20_000  # Characters: six templates, which tomlkit still parses between two keys.
 
 
 def bench_text(source: str) -> str:
@@ -31,10 +36,53 @@ def adopt_calibration(source: str, calibration: Path) -> Path:
     """
     if not (path := Path(source).absolute()).is_file():
         path = free_name(calibration.with_name("simulator.toml"))
-    document = tomlkit.parse(bench_text(source))
-    optics = next(table for name, table in document.items() if name.lower() == "optics")
-    key = next((name for name in optics if name.lower() == "calibration"), "calibration")
     near = calibration.is_relative_to(path.parent)
-    optics[key] = (calibration.relative_to(path.parent) if near else calibration).as_posix()
-    save_bench(tomlkit.dumps(document), path, overwrite=True)
+    name = (calibration.relative_to(path.parent) if near else calibration).as_posix()
+    text = with_setting(bench_text(source), "optics", "calibration", name)
+    save_bench(text, path, overwrite=True)
     return path
+
+
+def settings_of(text: str) -> dict[tuple[str, str], Any] | None:
+    """Each value by its table and key, in lower case. None if `text` cannot be edited by key."""
+    try:
+        tables = tomlkit.parse(text).unwrap() if len(text) <= _MAX_EDITED else None
+    except TOMLKitError:
+        return None
+    if tables is None or not all(isinstance(table, dict) for table in tables.values()):
+        return None
+    return {(t.lower(), k.lower()): v for t, table in tables.items() for k, v in table.items()}
+
+
+def with_setting(text: str, table: str, key: str, value: object) -> str:
+    """`text` with one value changed, or removed if it is None. All else stays as it was typed."""
+    document = tomlkit.parse(text)
+    values = document.setdefault(_as_spelt(table, document), tomlkit.table())
+    if value is None:
+        values.pop(_as_spelt(key, values), None)
+    else:
+        values[_as_spelt(key, values)] = value
+    return tomlkit.dumps(document)
+
+
+def line_of_error(text: str, message: str) -> int | None:
+    """The line, from 1, that a complaint about a bench file is about, if it names one.
+
+    That is the line which the TOML parser gives, or else that of the first key named, or else the
+    heading of the table named.
+    """
+    if parsed := re.search(r"\(at line (\d+), column", message):
+        return int(parsed[1])
+    words, table, found = re.findall(r"[\w-]+", message.lower()), "", []
+    for number, line in enumerate(text.lower().split("\n"), start=1):
+        if heading := re.match(r"\s*\[([\w.-]+)\]", line):
+            table = heading[1]
+            if table in words:
+                found.append((len(words) + words.index(table), False, number))
+        elif (key := re.match(r"\s*([\w-]+)\s*=", line)) and key[1] in words:
+            found.append((words.index(key[1]), table not in words, number))
+    return min(found)[2] if found else None
+
+
+def _as_spelt(name: str, table: Iterable[str]) -> str:
+    return next((key for key in table if key.lower() == name), name)

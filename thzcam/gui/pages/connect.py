@@ -24,8 +24,9 @@ _ABOUT_CHECK = "Tries each device, and measures the signal, the noise and the se
 class ConnectPage(Page):
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
-        self.editor = BenchEditor(station)
+        self.editor = BenchEditor(station, theme)
         self.devices = TextTable(theme, ("Device", "State", "Identity and settings"), 2, wrap=True)
+        self.devices.show_every_row(up_to=330)
         self.reconnect = button(
             "Reconnect", "Open the instruments afresh", lambda: station.open(station.source)
         )
@@ -44,7 +45,7 @@ class ConnectPage(Page):
             beside=(self.outcome, None, self.move_stage, self.check),
         )
         right = split("connect right", {devices: (175, 0), check: (450, 1)}, stacked=True)
-        self.setLayout(row(split("connect", {self.editor: (540, 2), right: (800, 3)})))
+        self.setLayout(row(split("connect", {self.editor: (740, 3), right: (600, 2)})))
         station.opening.connect(lambda source: self._show_findings(BenchReport([])))
         station.reported.connect(self._show_progress)
 

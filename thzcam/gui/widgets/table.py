@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from thzcam.gui.theme import Theme
@@ -19,6 +19,7 @@ class _Cells(QAbstractTableModel):
         super().__init__(parent)
         self._headings, self._theme = headings, theme
         self.rows: Sequence[Sequence[Cell]] = []
+        self.icons: dict[int, QPixmap] = {}
 
     def rowCount(self, parent: _Index | None = None) -> int:
         return len(self.rows)
@@ -30,11 +31,13 @@ class _Cells(QAbstractTableModel):
         across = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
         return self._headings[section] if across else None
 
-    def data(self, index: _Index, role: int = 0) -> str | QColor | None:
+    def data(self, index: _Index, role: int = 0) -> str | QColor | QPixmap | None:
         cell = self.rows[index.row()][index.column()]
         text, colour = (cell, "") if isinstance(cell, str) else cell
         if role == _Role.ForegroundRole and colour:
             return QColor(getattr(self._theme.colours, colour))
+        if role == _Role.DecorationRole and index.column() == 0:
+            return self.icons.get(index.row())
         if role == _Role.ToolTipRole:
             return plain_tip(text)
         return text if role == _Role.DisplayRole else None
@@ -64,10 +67,28 @@ class TextTable(QTableView):
         if wrap:
             down.setSectionResizeMode(mode.ResizeToContents)
 
+    def show_every_row(self, up_to: int) -> None:
+        """Grow with the rows, up to a height in pixels, rather than scroll."""
+
+        def grow() -> None:
+            height = self.verticalHeader().length() + self.horizontalHeader().height() + 2
+            self.setMinimumHeight(min(height, up_to))
+
+        self.verticalHeader().sectionResized.connect(grow)
+
+    def show_icon(self, row: int, icon: QPixmap) -> None:
+        """Before the row's first cell, until the rows change."""
+        self._cells.icons[row] = icon
+        self.update(self._cells.index(row, 0))
+
+    def visible_rows(self) -> range:
+        last = self.rowAt(self.viewport().height() - 1)
+        return range(max(self.rowAt(0), 0), len(self._cells.rows) if last < 0 else last + 1)
+
     def fill(self, rows: Sequence[Sequence[Cell]]) -> None:
         if rows != self._cells.rows:
             self._cells.beginResetModel()
-            self._cells.rows = rows
+            self._cells.rows, self._cells.icons = rows, {}
             self._cells.endResetModel()
 
     def texts(self) -> list[list[str]]:
