@@ -2,15 +2,28 @@
 
 import locale
 import os
+import sys
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
+from typing import Annotated, BinaryIO
 from uuid import uuid4
+from zlib import crc32
+
+from pydantic import AfterValidator
 
 from thzcam.errors import StorageError
+from thzcam.validation import valid
 
-StrPath = str | os.PathLike[str]
+
+def _nameable(path: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    if "\0" in os.fspath(path):
+        raise ValueError("A path cannot hold a NUL")
+    return path
+
+
+StrPath = Annotated[str | os.PathLike[str], AfterValidator(_nameable)]
 
 # A file of numbers has too few letters to choose among all encodings: "µV" would pass for Chinese.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", locale.getencoding(), "cp1252", "latin_1"]
@@ -18,7 +31,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", locale.getencoding(), "c
 
 def check_new(path: StrPath, overwrite: bool = False) -> Path:
     """Refuse, before any work is done, a place where `new_file` could not write."""
-    path = Path(path)
+    path = Path(valid("path", path, StrPath))
     with reporting(f"write {path}"):
         if path.is_dir() or (os.path.lexists(path) and not overwrite):
             raise StorageError(f"{path} exists already and was left as it is. Choose another name.")
@@ -32,16 +45,46 @@ def new_file(path: StrPath, overwrite: bool = False) -> Iterator[BytesIO]:
     """Collect a file in memory. It then appears at `path` whole, or not at all."""
     path, content = check_new(path, overwrite), BytesIO()
     yield content
-    partial = path.with_name(f".{uuid4().hex}.partial")
+    write_whole(path, content.getbuffer(), overwrite)
+
+
+def write_whole(path: Path, content: memoryview, overwrite: bool = False) -> None:
+    """Make `content` appear at `path` whole, or not at all.
+
+    Outside Linux a kill can leave a visible `.partial` file, which the next attempt removes.
+    """
+    attempts = f"thzcam-{crc32(os.fsencode(path.name)):08x}"
+    partial = path.with_name(f"{attempts}-{uuid4().hex[:8]}.partial")
     with reporting(f"write {path}"):
+        if not overwrite and _write_unnamed(path, content):
+            return
         try:
-            with partial.open("xb") as file:
-                file.write(content.getbuffer())
-                file.flush()
-                os.fsync(file.fileno())
+            if not _write_unnamed(partial, content):
+                with partial.open("xb") as file:
+                    _write_to_disk(file, content)
             partial.replace(check_new(path, overwrite))
         finally:
-            partial.unlink(missing_ok=True)
+            for left in path.parent.glob(f"{attempts}-*.partial"):
+                left.unlink(missing_ok=True)
+
+
+def _write_unnamed(path: Path, content: memoryview) -> bool:
+    """Whether it could be written as a file that gets its name last: O_TMPFILE in open(2)."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            handle = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+            with os.fdopen(handle, "wb") as file:
+                _write_to_disk(file, content)
+                # Naming a folder's handle makes Python call linkat, which follows the link.
+                os.link(f"/proc/self/fd/{handle}", path, src_dir_fd=handle)
+            return True
+    return False
+
+
+def _write_to_disk(file: BinaryIO, content: memoryview) -> None:
+    file.write(content)
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def free_name(path: StrPath) -> Path:
