@@ -1,20 +1,24 @@
 """What the run, calibration and result files share: a versioned NeXus entry and its tables."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 
-from thzcam.errors import StorageError
+from thzcam.errors import StoppedError, StorageError
 from thzcam.notes import Note
 from thzcam.storage.files import StrPath, check_new, new_file, reporting
+from thzcam.storage.hdf5 import SIGNATURE, open_hdf5
+from thzcam.validation import valid
 
 _UNITS = ("mm", "deg", "rad", "s")
-_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_LIBRARIES = ("v108", "v110")  # 1.8 gave the file's structure checksums; 1.10, virtual datasets.
+_COMPACT_BYTES = 16_384  # Well inside the 64 kB of a header's message.
 
 
 @contextmanager
@@ -23,7 +27,7 @@ def create_entry(
 ) -> Iterator[h5py.Group]:
     """The `/entry` of a new file that holds a `kind`: "run", "calibration" or "result"."""
     check_replaceable(path, overwrite, kind)
-    with new_file(path, overwrite) as content, h5py.File(content, "w", libver="earliest") as file:
+    with new_file(path, overwrite) as content, h5py.File(content, "w", libver=_LIBRARIES) as file:
         file.attrs.update(format=f"thzcam {kind}", format_version=format_version, default="entry")
         entry = create_group(file, "entry", "NXentry")
         write_table(entry, {"program_name": "thzcam"})
@@ -33,34 +37,40 @@ def create_entry(
 
 @contextmanager
 def open_entry(path: StrPath, kind: str, format_version: int) -> Iterator[h5py.Group]:
-    """The `/entry` of an existing file, which must hold a `kind` that this release can read."""
-    with reporting(f"read {path}"), Path(path).open("rb") as stream:
-        if (found := kind_of(path)) != kind:
+    """The `/entry` of an existing file, which must hold a `kind` that this release can read.
+
+    Whatever fails while it is being read is reported as damage.
+    """
+    valid("path", path, StrPath)
+    try:
+        with open_hdf5(path) as file:
+            if (found := _kind(file)) != kind:
+                but = f", but a {found} file" if found else ""
+                raise StorageError(f"{path} is not a thzcam {kind} file{but}.")
+            if (stored := file.attrs["format_version"]) > format_version:
+                raise StorageError(
+                    f"{path} has format {stored}, and this thzcam reads up to "
+                    f"{format_version}. Upgrade thzcam."
+                )
+            yield file["entry"]
+    except (StorageError, StoppedError, MemoryError):
+        raise
+    except Exception as error:  # h5py raises a dozen types, by where the damage lies.
+        if not _is_hdf5(path):
             raise StorageError(
-                f"{path} is not a thzcam {kind} file"
-                + (f", but a {found} file." if found else ", or it was cut short in copying.")
-            )
-        # Through a stream of its own, HDF5 takes no lock and shares no cache with other readers.
-        with h5py.File(stream) as file:
-            try:
-                if (stored := file.attrs["format_version"]) > format_version:
-                    raise StorageError(
-                        f"{path} has format {stored}, and this thzcam reads up to "
-                        f"{format_version}. Upgrade thzcam."
-                    )
-                yield file["entry"]
-            except KeyError as error:
-                raise StorageError(f"{path} is damaged: {error.args[0]}.") from error
+                f"{path} is not a thzcam {kind} file, or its beginning is damaged."
+            ) from error
+        reason = str(error.args[-1] if error.args else error).rstrip(".")
+        raise StorageError(
+            f"{path} is damaged, or was cut short in copying: {reason}. Use another copy of it."
+        ) from error
 
 
 def kind_of(path: StrPath) -> str | None:
     """What a file holds: "run", "calibration", "result", or None if it is none of ours."""
-    try:
-        with Path(path).open("rb") as stream, h5py.File(stream) as file:
-            maker, _, kind = str(file.attrs.get("format", "")).partition(" ")
-    except OSError:
-        return None
-    return kind if maker == "thzcam" else None
+    with suppress(Exception), open_hdf5(path) as file:
+        return _kind(file)
+    return None
 
 
 def check_replaceable(path: StrPath, overwrite: bool, kind: str | None = None) -> Path:
@@ -68,14 +78,12 @@ def check_replaceable(path: StrPath, overwrite: bool, kind: str | None = None) -
     if (found := kind_of(path)) == "run" and overwrite:
         raise StorageError(f"{path} holds raw readings, which are never overwritten.")
     path = check_new(path, overwrite)
-    if path.is_file() and (found is None or found != kind):
-        # What cannot be opened may be a run that was cut short, and can still be rescued.
-        with reporting(f"read {path}"), path.open("rb") as stream:
-            if stream.read(len(_SIGNATURE)) == _SIGNATURE:
-                raise StorageError(
-                    f"{path} holds {f'a {found}' if found else 'other HDF5 data'} and was left "
-                    "as it is. Choose another name."
-                )
+    # What cannot be opened may be a run that was cut short, and can still be rescued.
+    if path.is_file() and (found is None or found != kind) and _is_hdf5(path):
+        raise StorageError(
+            f"{path} holds {f'a {found}' if found else 'other HDF5 data'} and was left as it is. "
+            "Choose another name."
+        )
     return path
 
 
@@ -91,20 +99,38 @@ def write_table(group: h5py.Group, table: Mapping[str, Any]) -> None:
         if isinstance(value, Mapping):
             write_table(create_group(group, name), value)
         elif isinstance(value, str):
-            group[name] = _storable(value)
+            write_array(group, name, np.array(_storable(value), h5py.string_dtype()))
         elif isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
-            group[name] = np.array([_storable(item) for item in value], h5py.string_dtype())
+            write_array(group, name, np.array(list(map(_storable, value)), h5py.string_dtype()))
             if any(isinstance(item, Note) for item in value):
                 group[name].attrs["kinds"] = [getattr(item, "kind", "unknown") for item in value]
         elif value is not None:
-            group[name] = value
+            write_array(group, name, np.asarray(value))
             if (unit := name.rpartition("_")[2]) in _UNITS:
                 group[name].attrs["units"] = unit
 
 
+def write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> h5py.Dataset:
+    """Store a dataset under one of HDF5's checksums, so that damage to it is noticed."""
+    if values.nbytes > _COMPACT_BYTES:
+        return group.create_dataset(name, data=values, fletcher32=values.dtype.kind != "O")
+    layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    layout.set_layout(h5py.h5d.COMPACT)  # Inside the dataset's header, which has a checksum.
+    layout.set_obj_track_times(False)
+    folder, _, leaf = name.rpartition("/")
+    parent = group.require_group(folder) if folder else group
+    kind, space = (
+        h5py.h5t.py_create(values.dtype, logical=True),
+        h5py.h5s.create_simple(values.shape),
+    )
+    dataset = h5py.Dataset(h5py.h5d.create(parent.id, leaf.encode(), kind, space, layout))
+    dataset[...] = values
+    return dataset
+
+
 def read_table(group: h5py.Group) -> dict[str, Any]:
     """What `write_table` stored, as Python's own types."""
-    return {name: read_value(item) for name, item in group.items()}
+    return {name: read_value(group[name]) for name in group}
 
 
 def read_value(item: h5py.Group | h5py.Dataset) -> Any:
@@ -114,6 +140,16 @@ def read_value(item: h5py.Group | h5py.Dataset) -> Any:
         return np.asarray(item[()]).tolist()
     text = np.asarray(item.asstr()[()]).tolist()
     return list(map(Note, text, item.attrs["kinds"])) if "kinds" in item.attrs else text
+
+
+def _kind(file: h5py.File) -> str | None:
+    maker, _, kind = str(file.attrs.get("format", "")).partition(" ")
+    return kind if maker == "thzcam" else None
+
+
+def _is_hdf5(path: StrPath) -> bool:
+    with reporting(f"read {path}"), Path(path).open("rb") as stream:
+        return stream.read(len(SIGNATURE)) == SIGNATURE
 
 
 def _storable(text: str) -> str:
