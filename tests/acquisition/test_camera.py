@@ -11,6 +11,9 @@ import thzcam
 from thzcam import Role
 from thzcam.acquisition.bench import Timing
 from thzcam.storage.run import Ending
+from thzcam.workflows.catalogue import list_runs
+from thzcam.workflows.continuous import acquire_continuously
+from thzcam.workflows.scan import scan
 from thzcam_sim.devices import SimulatedDetector, SimulatedModulator
 
 
@@ -79,21 +82,75 @@ def test_existing_output_is_left_as_it_is(camera, path):
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ({"count": 0}, "count must be"),
-        ({"count": 2.5}, "count must be"),
-        ({"count": 10**400}, "beyond the limit"),
-        ({"seed": -1}, "seed must be"),
+        ({"count": 0}, "count cannot be"),
+        ({"count": 2.5}, "count cannot be"),
+        ({"count": 10**9}, "beyond the limit"),
+        ({"seed": -1}, "seed cannot be"),
         ({"settle_ms": -1}, "settle_ms"),
         ({"masks": "bernouli"}, "Did you mean 'bernoulli'"),
         ({"masks": np.ones((3, 28, 27))}, "shape"),
         ({"masks": np.ones((3, 28, 28)), "count": 4}, "only 3 masks"),
-        ({"until_uncertainty": 5}, "between 0 and 1"),
+        ({"until_uncertainty": 5}, "less than 1"),
+        ({"until_uncertainty": 0.1}, "judge=uncertainty_of"),
+        ({"notes": None}, "notes cannot be None"),
+        ({"sample": None}, "sample cannot be None"),
+        ({"series_index": 2**70}, "series_index"),
+        ({"refractive_index": 0.5}, "refractive_index"),
+        ({"masks": np.full((3, 28, 28), 0.5)}, "0 and 1|grey"),
+        ({"masks": None}, "[Mm]asks"),
+        ({"on_reading": "print"}, "on_reading"),
+        ({"stop": True}, "stop cannot be"),
+        ({"smaple": "a"}, "smaple"),
+        ({"passes": 1000}, "beyond the limit"),
     ],
 )
 def test_bad_request_leaves_no_file(camera, path, options, advice):
     with pytest.raises(thzcam.InputError, match=advice):
         camera.acquire(path, **options)
     assert not any(path.parent.iterdir())
+
+
+def test_command_refuses_what_it_can_before_it_connects(cli, monkeypatch):
+    monkeypatch.setattr(SimulatedModulator, "from_bench", None)
+    for bad in (["--count", 10**6], ["--refractive-index", 1], ["--image", "run.h5"]):
+        status, printed = cli("acquire", "sim", "-o", "run.h5", *bad)
+        assert (status, printed[:6]) == (1, "Error:")
+
+
+@pytest.mark.parametrize("setting", [object(), [[1], [2, 3]], 10**30])
+def test_setting_that_no_file_can_hold_is_refused_before_the_first_mask(camera, path, setting):
+    camera.detector.gain = setting
+    with pytest.raises(thzcam.DeviceError, match="setting 'gain'"):
+        camera.acquire(path, 1)
+    assert (camera.modulator.shown, path.exists()) == ([], False)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda camera: thzcam.load(None),
+        lambda camera: thzcam.load("a\0b"),
+        lambda camera: thzcam.Camera.open(5),
+        lambda camera: thzcam.Camera.open("sim", detector=1.5),
+        lambda camera: thzcam.Camera("optics", camera.modulator, camera.detector),
+        lambda camera: thzcam.Camera(camera.optics, camera.detector, camera.modulator),
+        lambda camera: thzcam.Run(np.ones((2, 28, 28)), [[1], [2, 3]], camera.optics),
+        lambda camera: thzcam.Run(np.ones((1, 28, 28)), [1], camera.optics, info="a"),
+        lambda camera: thzcam.Run(np.ones((1, 28, 28)), [1], camera.optics, times=[1]),
+        lambda camera: thzcam.Run(np.ones((1, 28, 28)), [1], camera.optics)["a"],
+        lambda camera: camera.acquire(None),
+        lambda camera: camera.resume(3),
+        lambda camera: camera.duration_s(None),
+        lambda camera: camera.positioner.move_to("far"),
+        lambda camera: scan(camera, "run.h5", 10),
+        lambda camera: scan("sim", "run.h5", [10]),
+        lambda camera: acquire_continuously(camera, None),
+        lambda camera: list_runs(None),
+    ],
+)
+def test_wrong_type_raises_our_own_error(staged, call):
+    with pytest.raises(thzcam.InputError):
+        call(staged)
 
 
 def test_camera_takes_one_run_at_a_time_and_keeps_its_stage_still(path):

@@ -8,8 +8,10 @@ import pytest
 
 import thzcam
 from thzcam.acquisition import plugins
+from thzcam.errors import SettingsChangedError
 from thzcam.optics.masks import bernoulli
 from thzcam.storage.run import Ending
+from thzcam_sim.presets import bench_text
 
 
 class Reactive(thzcam.MaskSource):
@@ -43,7 +45,50 @@ def test_changed_settings_are_named_and_refused_unless_accepted(camera, path, st
     with pytest.raises(thzcam.InputError, match="detector gain was 1, is 2"):
         camera.resume(path)
     assert path.read_bytes() == before
-    assert camera.resume(path, accept_changes=True).complete
+    camera.resume(path, accept_changes=True, **stop_after(2))
+    run = camera.resume(path)  # What was accepted is what holds now.
+    assert run.complete
+    assert run.intensities[2:4].tolist() == (run.masks[2:4].sum((1, 2)) * [1, 2]).tolist()
+    (change,) = thzcam.load(path).info.changes
+    assert (change.first_reading, change.settings["detector"]["gain"]) == (3, 2)
+    assert run.info.settings["detector"]["gain"] == 1
+    assert [warning.kind for warning in run.warnings] == ["settings-changed"]
+
+
+def test_wandering_chopper_and_a_newly_recorded_setting_are_no_change(camera, path, stop_after):
+    def chop_at(reference_hz, **more):
+        camera.detector.settings = lambda: {"reference_hz": reference_hz, **more}
+        camera.detector.settling_time_s = lambda: 1 / reference_hz  # A synchronous filter.
+
+    chop_at(2000.0)
+    camera.acquire(path, 2, **stop_after(1))
+    chop_at(1000.0)
+    with pytest.raises(SettingsChangedError, match="wait_s"):
+        camera.resume(path)
+    chop_at(2000.01, offset=0)
+    assert camera.resume(path).info.changes == ()
+
+
+def test_bench_with_another_standoff_is_refused_or_recorded(cli, path, staged, stop_after):
+    staged.acquire(path, 10, **stop_after(3))
+    Path("b.toml").write_text(bench_text().replace("standoff_mm = 10.0", "standoff_mm = 14.0"))
+    status, printed = cli("resume", path, "--bench", "b.toml")
+    assert (status, "standoff_mm was 10.0, is 14.0" in printed) == (1, True)
+    assert cli("resume", path, "--bench", "b.toml", "--accept-changes")[0] == 0
+    assert thzcam.load(path).info.changes[0].optics.standoff_mm == 14
+
+
+def test_run_to_an_uncertainty_resumes_with_its_judge(camera, path, stop_after):
+    def judge(run):
+        return 1 / run.taken.sum()
+
+    camera.acquire(path, 400, until_uncertainty=0.02, judge=judge, **stop_after(20))
+    before = path.read_bytes()
+    with pytest.raises(thzcam.InputError, match="judge"):
+        camera.resume(path)
+    assert path.read_bytes() == before
+    run = camera.resume(path, judge=judge)
+    assert (run.ending, len(run)) == (Ending.GOOD_ENOUGH, 68)
 
 
 @pytest.mark.parametrize(

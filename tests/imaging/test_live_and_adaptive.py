@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import thzcam
+from thzcam.workflows.good_enough import uncertainty_of
 
 
 def test_the_live_image_sharpens_and_ends_like_the_offline_one(measure, ssim):
@@ -66,7 +67,9 @@ def test_a_resumed_adaptive_run_shows_the_masks_of_an_unbroken_one(tmp_path):
 @pytest.mark.parametrize("masks", ["bernoulli", "smooth"])
 def test_a_run_stops_by_itself_at_the_uncertainty_asked_for(tmp_path, masks):
     with thzcam.Camera.open("sim:letter-f") as camera:
-        camera.acquire(tmp_path / "run.h5", 2000, masks, until_uncertainty=0.06)
+        camera.acquire(
+            tmp_path / "run.h5", 2000, masks, until_uncertainty=0.06, judge=uncertainty_of
+        )
     run = thzcam.load(tmp_path / "run.h5")
     assert run.complete
     assert run.taken.all()

@@ -1,6 +1,9 @@
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
+from io import BytesIO
 from pathlib import Path
 
 import h5py
@@ -9,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from PIL import Image
 from silx.io import nxdata
 
 import thzcam
@@ -16,7 +20,8 @@ from thzcam.acquisition.bench import Bench
 from thzcam.notes import Note
 from thzcam.storage.calibration import Calibration
 from thzcam.storage.run import COLUMNS, Ending, MaskPlan, RunInfo
-from thzcam.storage.run_file import save_run
+from thzcam.storage.run_file import reload, save_run
+from thzcam.workflows.scan import scan
 
 FORMAT_1 = Path(__file__).parents[1] / "stored/691447a/finished.h5"
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=20)
@@ -90,7 +95,9 @@ def test_plain_h5py_and_nexus_viewers_read_it(acquired):
         assert np.array_equal(plot.signal, acquired.intensities)
 
 
-def test_every_path_is_documented(acquired):
+def test_every_path_is_documented(tmp_path):
+    with thzcam.Camera.open("sim") as camera:
+        (acquired,) = scan(camera, tmp_path / "run.h5", [9], count=2, passes=2, refractive_index=2)
     manual = (Path(__file__).parents[2] / "docs" / "run-file.md").read_text("utf-8")
     with h5py.File(acquired.path) as file:
         paths = []
@@ -132,6 +139,40 @@ def test_damaged_file_gets_one_message(acquired, where, value):
             file["entry"][where] = value
     with pytest.raises(thzcam.StorageError, match="damaged"):
         thzcam.load(acquired.path)
+
+
+def test_edited_readings_open_with_a_warning_that_outlasts_a_resume(tmp_path):
+    with thzcam.Camera.open("sim") as camera:
+        path = camera.acquire(tmp_path / "run.h5", 6, stop=lambda: True).path
+        assert thzcam.load(path).warnings == []
+        with h5py.File(path, "r+") as file:
+            file["entry/data/masks"][3, 0] = 0
+        camera.resume(path)
+    assert [warning.kind for warning in thzcam.load(path).warnings] == ["file-altered"]
+
+
+def test_no_damage_gives_a_hang_or_a_raw_exception():
+    script = Path(__file__).parents[2] / "benchmarks" / "damaged_files.py"
+    subprocess.run([sys.executable, script, "--every", "4"], check=True)
+
+
+def test_reload_follows_a_run_that_gains_masks(tmp_path):
+    path, looks = tmp_path / "run.h5", []
+
+    def look(index, reading):
+        looks.append(reload(looks[-1]) if looks else thzcam.load(path))
+        assert looks[-1].intensities[index] == reading.value
+
+    with thzcam.Camera.open("sim") as camera:
+        run = camera.acquire(path, 20, until_uncertainty=0.1, judge=lambda _: 1, on_reading=look)
+    assert np.shares_memory(looks[0].masks, looks[1].masks)
+    assert np.array_equal(looks[-1].masks, run.masks)
+    assert reload(looks[-1]).complete
+
+
+def test_run_shows_as_a_picture_in_a_notebook(acquired):
+    picture = np.array(Image.open(BytesIO(acquired._repr_png_())))
+    assert not np.array_equal(picture, Image.open(BytesIO(acquired[:5]._repr_png_())))
 
 
 def test_counts_that_differ_are_refused(optics):

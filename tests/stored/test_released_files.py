@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import thzcam
+from thzcam.acquisition.bench import Timing
 from thzcam.storage.calibration import load_calibration
 from thzcam.workflows.catalogue import list_runs
 
@@ -45,6 +46,25 @@ def test_a_stopped_run_resumes_and_keeps_its_readings(cli, monkeypatch, tmp_path
     assert np.sum(after.usable & (after.roles == thzcam.Role.CODING)) == count
     np.testing.assert_array_equal(after.intensities[:kept], before.intensities[:kept])
     np.testing.assert_array_equal(after.masks[: len(before)], before.masks)
+
+
+def test_a_stopped_scan_resumes_as_far_as_its_files_say(cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path / "lab")
+    status, printed = cli("resume", "stopped-scan-1.h5", "--move-stage")
+    assert (status, "began 4, 6 mm. Take any others as a new scan" in printed) == (0, True)
+    assert thzcam.load("stopped-scan-2.h5").complete
+    assert "do not say which stand-offs" in cli("resume", "stopped-scan-2.h5")[1]
+
+
+def test_a_stopped_run_takes_a_change_of_settings():
+    before = thzcam.load("stopped.h5")
+    with thzcam.Camera.open("bench.toml") as camera:
+        camera.timing = Timing(averages=2)
+        camera.resume("stopped.h5", accept_changes=True)
+    after = thzcam.load("stopped.h5")
+    assert after.info.changes[0].differences == ("acquisition averages was 1, is 2",)
+    assert after.complete
+    np.testing.assert_array_equal(after.intensities[before.taken], before.intensities[before.taken])
 
 
 def test_a_scan_is_listed_and_solved_as_one():

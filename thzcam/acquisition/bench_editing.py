@@ -9,8 +9,9 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from thzcam.acquisition.bench import Bench
-from thzcam.storage.files import StrPath, free_name, new_file, read_text
+from thzcam.storage.files import StrPath, free_name, new_file
 from thzcam.storage.nexus import check_replaceable
+from thzcam.storage.text import read_text
 
 _MAX_BYTES = 1_000_000
 _MAX_EDITED = 20_000  # Characters: six templates, which tomlkit still parses between two keys.

@@ -1,70 +1,84 @@
-"""`Camera`: show a mask, wait for it to settle, read, store."""
+"""`Camera`: the devices of a bench, and the runs that are taken with them."""
 
 import itertools
+import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from threading import Lock
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import InstanceOf
 
+from thzcam.acquisition.batches import Batches, check_rate
 from thzcam.acquisition.bench import Bench, Timing, Travel
+from thzcam.acquisition.connecting import AnyDetector, AnyModulator, as_device, connect
 from thzcam.acquisition.devices import Detector, Device, Modulator, Reading, Stage
-from thzcam.acquisition.filling import OnReading, fill
-from thzcam.acquisition.masks.planning import choose_source, plan_run
+from thzcam.acquisition.filling import Filling, OnReading
+from thzcam.acquisition.masks.planning import RunRequest, plan_run
 from thzcam.acquisition.masks.references import total_masks
-from thzcam.acquisition.masks.sources import MaskSource
+from thzcam.acquisition.masks.sources import Judge, MaskSource, open_source
+from thzcam.acquisition.masks.supply import MaskSupply
 from thzcam.acquisition.meter import Meter
 from thzcam.acquisition.positioning import Positioner
-from thzcam.acquisition.resuming import check_resumable
+from thzcam.acquisition.resuming import change_since, check_unfinished
+from thzcam.acquisition.settings import read_settings
+from thzcam.acquisition.timed import Pace
 from thzcam.control import Control, Stop
 from thzcam.errors import InputError, StoppedError
+from thzcam.notes import Note
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, check_new
-from thzcam.storage.run import Run, RunInfo
+from thzcam.storage.run import Change, Run, RunInfo, Settings
 from thzcam.storage.run_writer import RunWriter
+from thzcam.validation import Count, checked
 
 
 class Camera:
-    """A modulator, a detector and perhaps a stage. Closing the camera closes them."""
+    """A modulator, a detector and perhaps a stage. Closing the camera closes them.
 
+    A function serves as a modulator if it takes a mask, or as a detector if it gives a reading.
+    `incidents` lists what befell its runs and was made good, such as a file that was deleted.
+    """
+
+    @checked("modulator", "detector", "stage")
     def __init__(
         self,
-        optics: Optics,
-        modulator: Modulator,
-        detector: Detector,
+        optics: InstanceOf[Optics],
+        modulator: AnyModulator,
+        detector: AnyDetector,
         stage: Stage | None = None,
         *,
-        travel: Travel | None = None,
-        timing: Timing | None = None,
-        bench: Bench | None = None,
+        travel: InstanceOf[Travel] | None = None,
+        timing: InstanceOf[Timing] | None = None,
+        bench: InstanceOf[Bench] | None = None,
     ) -> None:
-        self.modulator, self.detector, self.stage = modulator, detector, stage
-        self.positioner = Positioner(optics, stage, travel)
+        self.modulator: Modulator = as_device("modulator", modulator)
+        self.detector: Detector = as_device("detector", detector)
+        self.stage: Stage | None = None if stage is None else as_device("stage", stage)
+        self.positioner = Positioner(optics, self.stage, travel)
         self.timing, self.bench = timing or Timing(), bench
+        self.incidents: list[Note] = []
         self._writer: RunWriter | None = None
         self._acquiring, self._turns = Lock(), itertools.count()
 
     @classmethod
-    def open(cls, source: StrPath | Bench) -> Self:
-        """Connect to the devices of a bench file, or of "sim"."""
+    @checked("source", "modulator", "detector", "stage")
+    def open(
+        cls,
+        source: StrPath | Bench,
+        *,
+        modulator: AnyModulator | None = None,
+        detector: AnyDetector | None = None,
+        stage: Stage | None = None,
+    ) -> Self:
+        """Connect to the devices of a bench file, or of "sim". One that is given replaces its."""
         bench = replace(source, shared={}) if isinstance(source, Bench) else Bench.load(source)
-        bench.check_ready_to_acquire()
-        drivers = {name: bench.driver(name) for name in bench.devices}
-        with ExitStack() as opened:
-            devices = {
-                name: opened.enter_context(closing(driver.from_bench(bench, name)))
-                for name, driver in drivers.items()
-            }
-            camera = cls(
-                bench.optics, **devices, travel=bench.travel, timing=bench.timing, bench=bench
-            )
-            opened.pop_all()
-        return camera
+        devices = connect(bench, {"modulator": modulator, "detector": detector, "stage": stage})
+        return cls(bench.optics, **devices, travel=bench.travel, timing=bench.timing, bench=bench)
 
     def __enter__(self) -> Self:
         return self
@@ -87,29 +101,44 @@ class Camera:
         """The optics at the stage's present position."""
         return self.positioner.optics_at(self.positioner.position_mm())
 
-    def settle_s(self, settle_ms: float | None = None) -> float:
-        """The wait after each mask: as given, else as in the bench file, else as read back."""
-        timing = self.timing if settle_ms is None else replace(self.timing, settle_ms=settle_ms)
-        if timing.settle_ms is not None:
-            return timing.settle_ms / 1000
-        return self.modulator.latency_s() + self.detector.settling_time_s()
+    def pace(self, settle_ms: float | None = None, stepped: bool = False) -> Pace:
+        """How a run's masks follow each other, or `stepped` ones even on a triggered bench.
 
-    def duration_s(self, count: int, settle_ms: float | None = None) -> float:
-        """The waiting time of a run of `count` coding masks. The instruments' replies add to it."""
-        averaging_s = (self.timing.averages - 1) * self.detector.correlation_time_s()
-        return total_masks(count) * (self.settle_s(settle_ms) + averaging_s)
+        The time to settle is as given, else as in the bench file, else as the instruments say.
+        """
+        timing = self.timing if settle_ms is None else replace(self.timing, settle_ms=settle_ms)
+        rate_hz = None if stepped else timing.rate_hz
+        if timing.settle_ms is not None:
+            settle_s = timing.settle_ms / 1000
+        else:  # A sequence has none of the delay of `show`.
+            latency_s = self.modulator.latency_s() if rate_hz is None else 0.0
+            settle_s = latency_s + self.detector.settling_time_s()
+        return Pace(settle_s, timing.averages, rate_hz, timing.confirm)
+
+    def settle_s(self, settle_ms: float | None = None) -> float:
+        """The wait after a mask that is shown by itself."""
+        return self.pace(settle_ms, stepped=True).settle_s
+
+    @checked()
+    def duration_s(self, count: Count, settle_ms: float | None = None, passes: Count = 1) -> float:
+        """The least time of a run. The instruments' replies, uploads and confirming add to it."""
+        pace = self.pace(settle_ms)
+        again_s = self.detector.correlation_time_s() if pace.rate_hz is None else pace.period_s
+        return total_masks(count, passes) * (pace.period_s + (pace.averages - 1) * again_s)
 
     def meter(self, settle_ms: float | None = None) -> Meter:
         """What measures single masks, with the wait and the averaging of a run."""
         return Meter(self.modulator, self.detector, self.settle_s(settle_ms), self.timing.averages)
 
+    @checked()
     def measurer(
-        self, settle_ms: float | None = None, stop: Control | None = None
+        self, settle_ms: float | None = None, stop: Stop = None
     ) -> Callable[[Masks], Reading | None]:
         """A function that shows one mask, waits and reads, storing nothing; None if stopped."""
-        stop = Control() if stop is None else stop
-        return partial(self.meter(settle_ms).measure, stop=stop)
+        pace = self.pace(settle_ms, stepped=True)
+        return partial(_measure, Batches(self.modulator, self.detector, pace, Control(stop)))
 
+    @checked("count", "masks", "seed", "passes", "series_index")
     def acquire(
         self,
         path: StrPath,
@@ -117,7 +146,9 @@ class Camera:
         masks: str | ArrayLike = "bernoulli",
         seed: int = 0,
         *,
+        passes: int = 1,
         until_uncertainty: float | None = None,
+        judge: Judge | None = None,
         settle_ms: float | None = None,
         sample: str = "",
         notes: str = "",
@@ -129,50 +160,84 @@ class Camera:
     ) -> Run:
         """Measure `count` coding masks (400 by default), of a family or from an array, into `path`.
 
-        `on_reading(index, reading)` is called once each reading is stored. `stop`, an Event or a
-        function, ends the run between two masks. So does Ctrl-C, which is then raised.
+        `passes` replays them. `until_uncertainty` ends the run once `judge(run)` is that low.
+        `on_reading(index, reading)` is called once each reading is stored. `stop`, an Event, a
+        function or a `Control`, ends the run between two masks. So does Ctrl-C, which is then
+        raised. The run's `path` is another one if something befell its file.
         """
+        request = RunRequest(
+            count,
+            masks,
+            seed,
+            passes,
+            until_uncertainty,
+            judge,
+            settle_ms,
+            sample,
+            notes,
+            refractive_index,
+            series,
+            series_index,
+        )
+        return self.take(path, request, on_reading, stop)
+
+    def take(
+        self, path: StrPath, request: RunRequest, on_reading: OnReading | None, stop: Stop
+    ) -> Run:
+        """`acquire`, with its options in one object."""
         check_new(path)
-        with self.exclusively(), (stopping := Control(stop)).catching_ctrl_c():
+        with self.exclusively(), (control := Control(stop)).catching_ctrl_c():
             position_mm = self.positioner.position_mm()
             optics = self.positioner.optics_at(position_mm)
-            source = choose_source(optics, masks, count, seed, until_uncertainty)
-            info = RunInfo(
-                sample=sample,
-                notes=notes,
-                series=series,
-                series_index=series_index,
-                units=self.detector.units,
-                settings=self._settings(settle_ms),
-                refractive_index=refractive_index,
-            )
-            start = plan_run(source, optics, self._with_origin(info), position_mm)
-            with RunWriter(path, start, total_masks(source.plan.count)) as writer:
-                self._fill(writer, source, position_mm, on_reading, stopping)
+            source, pace = request.source(optics), self.checked_pace(request.settle_ms)
+            start = plan_run(source, optics, self._info(request, pace), position_mm)
+            capacity = total_masks(source.plan.count, request.passes)
+            with RunWriter(path, self._report, start, capacity, request.passes > 1) as writer:
+                self._fill(writer, lambda: source, pace, position_mm, on_reading, control)
         return writer.snapshot()
 
+    @checked()
     def resume(
         self,
         path: StrPath,
         *,
         accept_changes: bool = False,
         move_stage: bool = False,
+        judge: Judge | None = None,
         on_reading: OnReading | None = None,
         stop: Stop = None,
     ) -> Run:
         """Go on with a stopped or killed run at its first missing reading.
 
-        Changed settings are refused unless `accept_changes`. So is a stage that stands elsewhere,
-        unless `move_stage` lets it go back.
+        Changed settings are refused unless `accept_changes`, which records them in the file. So
+        is a stage that stands elsewhere, unless `move_stage` lets it go back.
         """
-        with self.exclusively(), RunWriter(path) as writer:
-            run = writer.snapshot()
-            settle_ms = run.info.settings.get("acquisition", {}).get("settle_ms")
-            check_resumable(run, self.positioner.optics, self._settings(settle_ms), accept_changes)
-            with (stopping := Control(stop)).catching_ctrl_c(), suppress(StoppedError):
-                position_mm = self.positioner.return_to(run, move_stage, stopping)
-                self._fill(writer, None, position_mm, on_reading, stopping)
+        with self.exclusively(), RunWriter(path, self._report) as writer:
+            check_unfinished(run := writer.snapshot())
+            assert run.info.plan is not None
+            change = self.change_since(run, accept_changes)
+            source = partial(open_source, run.optics, run.info.plan, judge)
+            with (control := Control(stop)).catching_ctrl_c(), suppress(StoppedError):
+                self._writer = writer
+                position_mm = self.positioner.return_to(run, move_stage, control)
+                if change:
+                    writer.add_change(change)
+                pace = self.pace(run.info.settle_ms)
+                self._fill(writer, source, pace, position_mm, on_reading, control)
         return writer.snapshot()
+
+    def checked_pace(self, settle_ms: float | None) -> Pace:
+        """`pace`, unless the instruments cannot follow it."""
+        check_rate(self.modulator, self.detector, pace := self.pace(settle_ms))
+        return pace
+
+    def change_since(self, run: Run, accepted: bool) -> Change | None:
+        """How this bench differs from that of `run`. That is refused unless it is `accepted`."""
+        settings = self._settings(self.checked_pace(run.info.settle_ms), run.info.settle_ms)
+        there = (
+            self.optics if run.position_mm is None else self.positioner.optics_at(run.position_mm)
+        )
+        return change_since(run, there, settings, accepted)
 
     def latest_run(self) -> Run | None:
         """What is stored of the run in progress, or else of the last one. Any thread may ask."""
@@ -192,34 +257,36 @@ class Camera:
     def _fill(
         self,
         writer: RunWriter,
-        source: MaskSource | None,
+        source: Callable[[], MaskSource],
+        pace: Pace,
         position_mm: float | None,
         on_reading: OnReading | None,
-        stop: Control,
+        control: Control,
     ) -> None:
-        self._writer = writer
+        self._writer, supply = writer, MaskSupply(writer, source)
         with self.positioner.standing_still():
-            meter = self.meter(writer.info.settings["acquisition"].get("settle_ms"))
-            fill(writer, source, meter, position_mm, on_reading, stop)
+            writer.begin(position_mm)
+            Filling(writer, self.modulator, self.detector, pace, on_reading, control).fill(supply)
 
-    def _settings(self, settle_ms: float | None) -> dict[str, dict[str, Any]]:
-        settings = {
-            name: {"identity": device.identity(), **device.settings()}
-            for name, device in self.devices.items()
-        }
-        timing = {"wait_s": self.settle_s(settle_ms), "averages": self.timing.averages}
-        direction = travel.direction if (travel := self.positioner.travel) else None
-        chosen = {"settle_ms": settle_ms, "stage_direction": direction}
-        tables = settings | {"acquisition": timing | chosen}
-        return {name: _as_stored(table) for name, table in tables.items()}
+    def _settings(self, pace: Pace, settle_ms: float | None) -> Settings:
+        return read_settings(self.devices, pace, settle_ms, self.positioner.travel)
 
-    def _with_origin(self, info: RunInfo) -> RunInfo:
+    def _info(self, request: RunRequest, pace: Pace) -> RunInfo:
+        settings = self._settings(pace, request.settle_ms)
+        info = replace(request.info(), units=self.detector.units, settings=settings)
         if (bench := self.bench) is None:
             return info
         info = replace(info, bench_text=bench.text, bench_folder=str(bench.folder))
         return info.with_calibration(bench.calibration) if bench.calibration else info
 
+    def _report(self, incident: Note) -> None:
+        self.incidents.append(incident)
+        logging.getLogger("thzcam").warning("Warning: %s", incident)
 
-def _as_stored(table: dict[str, Any]) -> dict[str, Any]:
-    """As they will be read back from a run file: no None, and lists for tuples and arrays."""
-    return {key: np.asarray(value).tolist() for key, value in table.items() if value is not None}
+
+def _measure(batches: Batches, mask: Masks) -> Reading | None:
+    try:
+        taken = batches.take(mask[None])
+    except StoppedError:
+        return None
+    return Reading(taken.values.item(), taken.quadratures.item(), taken.flags.item())

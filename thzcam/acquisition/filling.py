@@ -1,62 +1,162 @@
-"""The acquisition loop: fills a run file from its first missing reading."""
+"""The acquisition loop: fills a run file, batch by batch, from its first missing reading."""
 
-import math
+import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from typing import NamedTuple, TypeVar
 
-from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.masks.sources import MaskSource
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam.acquisition.batches import Batches
+from thzcam.acquisition.devices import Detector, Modulator, Reading
+from thzcam.acquisition.masks.references import CLOSING
 from thzcam.acquisition.masks.supply import MaskSupply
-from thzcam.acquisition.meter import Meter
+from thzcam.acquisition.timed import Pace, Readings, TriggerError
 from thzcam.control import Control
-from thzcam.errors import AcquisitionError, DeviceError
+from thzcam.errors import AcquisitionError, Error, StoppedError
+from thzcam.notes import Note
 from thzcam.storage.run import Ending
 from thzcam.storage.run_writer import RunWriter
 
 OnReading = Callable[[int, Reading], object]
-_CLOSING_REFERENCES = 2
+Answer = TypeVar("Answer")
+TRIES = 4  # Of a batch with a trigger fault; as many as a driver gives an exchange.
+_BATCH_S = 0.2  # Short enough for a live image, and long beside the arming of a detector.
+_BATCH_STEP = 24  # The masks in one of a DLPC900's images.
 
 
-def fill(
-    writer: RunWriter,
-    source: MaskSource | None,
-    meter: Meter,
-    position_mm: float | None,
-    on_reading: OnReading | None,
-    stop: Control,
-) -> None:
-    """Measure to the end or to a stop, and mark which it was."""
-    assert writer.info.plan is not None
-    stage_mm = math.nan if position_mm is None else position_mm
-    masks = writer.masks.view()
-    masks.flags.writeable = False
-    writer.mark(Ending.NOT_YET)
-    with closing(MaskSupply(writer, writer.info.plan, source)) as supply:
-        prepared = writer.taken
-        while writer.taken < writer.chosen or (not stop.stopped and supply.advance(stop)):
-            index = writer.taken
-            if index >= writer.chosen - _CLOSING_REFERENCES and supply.ending:
-                stop = Control()  # So near the end, finish: drift is judged by these two.
-            if stop.wait():
-                break
-            try:
-                if index == prepared:
-                    meter.modulator.prepare(masks[index : (prepared := writer.chosen)])
-                reading = meter.measure(masks[index], stop)
-            except (DeviceError, OSError) as error:
-                raise _interrupted(error, writer) from error
-            if reading is not None:
-                writer.record(*reading, stage_mm)
-                if on_reading:
-                    on_reading(index, reading)
-    ended = supply.ending if writer.taken == writer.chosen else None
-    writer.mark(ended or Ending.STOPPED)
+class _Taken(NamedTuple):
+    place: int
+    readings: Readings
+    clock_s: float | NDArray[np.float64]
 
 
-def _interrupted(error: Exception, writer: RunWriter) -> AcquisitionError:
-    cause = str(error) if isinstance(error, DeviceError) else f"An instrument failed: {error!r}"
-    return AcquisitionError(
-        f"{cause.rstrip('.')}. That was on mask {writer.taken + 1} of {len(writer.masks)}; "
-        f"{writer.taken} readings are saved.",
-        f'To go on, run: thzcam resume "{writer.path}"',
-    )
+class Filling:
+    """One go at a run. Stepped masks are the plain case, in batches of one."""
+
+    def __init__(
+        self,
+        writer: RunWriter,
+        modulator: Modulator,
+        detector: Detector,
+        pace: Pace,
+        on_reading: OnReading | None,
+        control: Control,
+    ) -> None:
+        self._writer, self._modulator, self._detector = writer, modulator, detector
+        self._pace, self._on_reading, self._control = pace, on_reading, control
+        self._closing = False  # Drift is judged by the closing references, so they ignore a stop.
+        self._prepared, self._retakes = 0, 0
+
+    def fill(self, supply: MaskSupply) -> None:
+        """Measure to the end or to a stop, and mark which it was."""
+        writer = self._writer
+        self._control.report(writer.taken, len(writer.masks))
+        with closing(supply):
+            with suppress(StoppedError):
+                self._measure(supply)
+            if writer.taken == writer.chosen and supply.ending:
+                writer.mark(supply.ending)
+            elif self._control.good_enough and writer.taken > CLOSING:
+                self._close_early(supply)
+            else:
+                writer.mark(Ending.STOPPED)
+        self._report_retakes()
+
+    def _measure(self, supply: MaskSupply) -> None:
+        writer, control = self._writer, self._control
+        self._ask(self._connect)
+        while writer.taken < writer.chosen or (not control.stopped and supply.advance(control)):
+            self._closing = writer.taken >= writer.chosen - CLOSING and bool(supply.ending)
+            if not self._closing and control.wait():
+                return
+            self._store(taken := self._ask(self._take, writer.taken))
+            self._announce(taken.place, taken.readings)
+
+    def _close_early(self, supply: MaskSupply) -> None:
+        """Skip to the closing references. The masks in between stay in the file, not taken."""
+        writer, self._closing, self._prepared = self._writer, True, 0
+        supply.end()
+        self._ask(self._connect)  # The stop has ended the other batches for good.
+        index, places = writer.taken, range(writer.chosen - CLOSING, writer.chosen)
+        references = [self._ask(self._take, place) for place in places[:: self._batches.capacity]]
+        for taken in references:
+            self._store(taken)
+        writer.mark(Ending.GOOD_ENOUGH)
+        for taken in references:
+            self._announce(index + taken.place - places.start, taken.readings)
+
+    def _ask(self, work: Callable[..., Answer], *arguments: object) -> Answer:
+        """However an instrument fails, also a lab's own, say how the run goes on."""
+        try:
+            return work(*arguments)
+        except StoppedError:
+            raise
+        except Exception as error:
+            raise self._interrupted(error) from error
+
+    def _connect(self) -> None:
+        self._stop = Control(lambda: not self._closing and self._control.stopped)
+        self._batches = Batches(self._modulator, self._detector, self._pace, self._stop)
+        steps = max(1, round(_BATCH_S * (self._pace.rate_hz or 0) / _BATCH_STEP))
+        self._length = min(self._batches.capacity, steps * _BATCH_STEP)
+
+    def _take(self, place: int) -> _Taken:
+        masks, chosen = self._writer.masks, self._writer.chosen
+        if self._pace.rate_hz is None:
+            if place >= self._prepared:
+                with self._stop.in_force():
+                    self._modulator.prepare(masks[place:chosen])
+                self._prepared = chosen
+            return _Taken(place, self._batches.take(masks[place : place + 1]), time.perf_counter())
+        end = self._end_of_batch(place)
+        readings = self._take_persistently(masks[place:end], masks[end : self._end_of_batch(end)])
+        since_s = np.arange(1, end - place + 1) * self._pace.period_s
+        return _Taken(place, readings, self._batches.started_s + since_s)
+
+    def _end_of_batch(self, place: int) -> int:
+        """Replayed masks are cut at the same places in each pass, so a device may hold them."""
+        period, length = self._writer.period, self._length
+        if period < len(self._writer.masks) and period <= self._batches.capacity:
+            period = length = period * max(1, length // period)
+        within = place % period
+        return min(place + min(length - within % length, period - within), self._writer.chosen)
+
+    def _take_persistently(self, masks: NDArray[np.int8], following: NDArray[np.int8]) -> Readings:
+        for _ in range(TRIES - 1):
+            with suppress(TriggerError):
+                return self._batches.take(masks, following)
+            self._retakes += 1
+        try:
+            return self._batches.take(masks, following)
+        except TriggerError as error:
+            raise TriggerError(f"A batch failed {TRIES} times. {error}") from error
+
+    def _store(self, taken: _Taken) -> None:
+        place, readings, clock_s = taken
+        self._writer.record(place, readings.values, readings.quadratures, readings.flags, clock_s)
+
+    def _announce(self, index: int, readings: Readings) -> None:
+        if self._on_reading:
+            columns = readings.values, readings.quadratures, readings.flags
+            for number, reading in enumerate(map(Reading, *(c.tolist() for c in columns)), index):
+                self._on_reading(number, reading)
+        self._control.report(self._writer.taken, len(self._writer.masks))
+
+    def _interrupted(self, error: Exception) -> AcquisitionError:
+        writer = self._writer
+        cause = str(error) if isinstance(error, Error) else f"An instrument failed: {error!r}"
+        return AcquisitionError(
+            f"{cause.rstrip('.')}. That was on mask {writer.taken + 1} of {len(writer.masks)}; "
+            f"{writer.taken} readings are saved.",
+            f'To go on, run: thzcam resume "{writer.path}"',
+        )
+
+    def _report_retakes(self) -> None:
+        if self._retakes:
+            text = (
+                f"Trigger faults voided {self._retakes} of the batches of {self._writer.path}, "
+                "which were taken again. Check the trigger cable."
+            )
+            self._writer.report(Note(text, "batch-retaken"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from thzcam.acquisition.bench import Bench, Travel
+from thzcam.acquisition.connecting import driver_of
 from thzcam.acquisition.devices import Stage
 from thzcam.control import Control, Stop
 from thzcam.errors import InputError, StageElsewhereError
@@ -109,5 +110,5 @@ class Positioner:
 def open_stage(source: StrPath) -> Iterator[Positioner]:
     """Connect to the stage of a bench file, and to nothing else."""
     bench = Bench.load(source)
-    with closing(bench.driver("stage").from_bench(bench, "stage")) as stage:
+    with closing(driver_of(bench, "stage").from_bench(bench, "stage")) as stage:
         yield Positioner(bench.optics, stage, bench.travel)

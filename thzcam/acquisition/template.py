@@ -31,7 +31,11 @@ driver = "sim"
 # driver = "dlpc900"
 # batch = 400            # Masks in one upload. Try 1 if stepping through a batch fails.
 
-## For either:
+## A Vialux ALP board:
+# driver = "alp"
+# version = "4.3"        # Of Vialux's library.
+
+## For any of them:
 # cell_px = 16           # Display pixels to a mask's pixel, or [rows, columns] of them.
 # origin_px = [316, 736] # The mask's top left corner, as [row, column]. Centred if left out.
 # flip_up_down = false
@@ -63,6 +67,16 @@ driver = "sim"
 # nplc = 1               # The integration time in mains cycles.
 # response_ms = 50       # How long the detector in front of it takes to settle.
 
+## An NI-DAQmx digitiser:
+# driver = "nidaq"
+# channel = "Dev1/ai0"
+# trigger_channel = "Dev1/ai1"     # For rate_hz: an analogue input that sees the trigger.
+# range_v = 10
+# response_ms = 1        # How long the detector in front of it takes to settle.
+
+## A class of your own, in mylab.py beside this file:
+# driver = "mylab:Pyrometer"
+
 ## With a stage, take the # off these four lines, and off those of its driver:
 # [stage]
 # limits_mm = [0.0, 50.0]          # It is never sent beyond these. Homing goes to 0.
@@ -85,6 +99,8 @@ driver = "sim"
 [acquisition]
 averages = 1             # Readings for each mask.
 # settle_ms = 250        # The wait after each mask. If left out, it follows the instruments.
+# rate_hz = 200          # Masks a second, by a trigger cable from the modulator to the detector.
+# confirm = true         # Play each batch twice and compare, if the detector keeps no times.
 """
 
 

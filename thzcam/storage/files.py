@@ -1,6 +1,5 @@
-"""Reading and writing whole files, without ever losing one."""
+"""Writing and listing whole files, without ever losing one."""
 
-import locale
 import os
 import sys
 from collections.abc import Collection, Iterator
@@ -24,9 +23,6 @@ def _nameable(path: str | os.PathLike[str]) -> str | os.PathLike[str]:
 
 
 StrPath = Annotated[str | os.PathLike[str], AfterValidator(_nameable)]
-
-# A file of numbers has too few letters to choose among all encodings: "µV" would pass for Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", locale.getencoding(), "cp1252", "latin_1"]
 
 
 def check_new(path: StrPath, overwrite: bool = False) -> Path:
@@ -104,22 +100,6 @@ def list_files(folder: StrPath, suffixes: Collection[str]) -> list[Path]:
         files = [f for f in Path(folder).iterdir() if f.suffix.lower() in suffixes and f.is_file()]
     visible = (file for file in sorted(files) if not file.name.startswith("."))
     return natsorted(visible, key=lambda file: file.stem, alg=ns.IGNORECASE)
-
-
-def read_text(path: StrPath, max_bytes: int) -> str:
-    """The text of a file in whichever encoding its editor chose, with plain line ends."""
-    from charset_normalizer import from_path
-
-    with reporting(f"read {path}"):
-        if (size := Path(path).stat().st_size) > max_bytes:
-            raise StorageError(f"{path} has {size:,} bytes, beyond the limit of {max_bytes:,}.")
-        likely = from_path(Path(path), cp_isolation=_ENCODINGS, threshold=1)
-    # Valid UTF-8 is no accident, however odd its signs look.
-    text = min(likely, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if text is None or "\0" in str(text).rstrip("\0"):
-        raise StorageError(f"{path} is not a text file.")
-    # Windows doubles the CR of a program that writes its own.
-    return str(text).replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from thzcam.storage.hdf5 import SIGNATURE, open_hdf5
 from thzcam.validation import valid
 
 _UNITS = ("mm", "deg", "rad", "s")
-_LIBRARIES = ("v108", "v110")  # 1.8 gave the file's structure checksums; 1.10, virtual datasets.
+LIBRARIES = ("v108", "v110")  # 1.8 gave the file's structure checksums; 1.10, virtual datasets.
 _COMPACT_BYTES = 16_384  # Well inside the 64 kB of a header's message.
 
 
@@ -27,7 +27,7 @@ def create_entry(
 ) -> Iterator[h5py.Group]:
     """The `/entry` of a new file that holds a `kind`: "run", "calibration" or "result"."""
     check_replaceable(path, overwrite, kind)
-    with new_file(path, overwrite) as content, h5py.File(content, "w", libver=_LIBRARIES) as file:
+    with new_file(path, overwrite) as content, h5py.File(content, "w", libver=LIBRARIES) as file:
         file.attrs.update(format=f"thzcam {kind}", format_version=format_version, default="entry")
         entry = create_group(file, "entry", "NXentry")
         write_table(entry, {"program_name": "thzcam"})

@@ -13,12 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, InstanceOf
 
-from thzcam.errors import InputError
+from thzcam.display import png_of_plot
+from thzcam.errors import InputError, require_choice
+from thzcam.notes import Note
 from thzcam.optics.model import Optics
 from thzcam.storage.calibration import Calibration
-from thzcam.validation import Finite, Whole, check_fields
+from thzcam.validation import Count, Finite, Whole, check_fields, checked, numbers
 
 RefractiveIndex = Annotated[Finite, Field(gt=1)]
+Settings = Mapping[str, Mapping[str, Any]]  # For each device.
 
 
 class Flag(IntFlag):
@@ -43,6 +46,10 @@ class Ending(IntEnum):
     STOPPED = 2  # By the user.
     GOOD_ENOUGH = 3
 
+    @property
+    def complete(self) -> bool:
+        return self in (Ending.FINISHED, Ending.GOOD_ENOUGH)
+
 
 # What a run holds for each mask beside the mask: its type, and its value until it is known.
 COLUMNS: dict[str, tuple[type, float]] = {
@@ -62,9 +69,38 @@ class MaskPlan:
     """What was asked for, which is enough to choose the remaining masks after a resume."""
 
     family: str
-    count: int  # Of coding masks.
-    seed: int = 0
+    count: Count  # Of coding masks in one pass.
+    seed: Whole = 0
     until_uncertainty: float | None = None
+    passes: Count = 1  # Through the same masks.
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+
+@dataclass(frozen=True)
+class ScanPlan:
+    """The scan that a run is part of, which is enough to take the rest of it after a resume."""
+
+    standoffs_mm: tuple[Finite, ...]
+    return_mm: Finite | None = None  # Where the stage stood before, and goes back to.
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+
+@dataclass(frozen=True)
+class Change:
+    """The bench as it was when a run was resumed although it had changed."""
+
+    first_reading: Whole  # The first one that was taken so.
+    time: str
+    differences: tuple[str, ...]  # In words, from what was in force before.
+    optics: InstanceOf[Optics]
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        check_fields(self)
 
 
 @dataclass(frozen=True)
@@ -82,11 +118,13 @@ class RunInfo:
     bench_text: str = ""
     bench_folder: str = ""  # To which the paths in the bench file are relative.
     calibration_uuid: str = ""
-    settings: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # For each device.
+    settings: Settings = field(default_factory=dict)
     calibration_time: str = ""
     calibration_warnings: tuple[InstanceOf[str], ...] = ()  # As they are, so a note keeps its kind.
     calibration_errors: Mapping[str, Any] = field(default_factory=dict)
     refractive_index: RefractiveIndex | None = None  # Of the sample.
+    scan: ScanPlan | None = None
+    changes: tuple[InstanceOf[Change], ...] = ()
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -94,6 +132,12 @@ class RunInfo:
             datetime.fromisoformat(self.start_time)
         except ValueError:
             raise InputError(f"start_time must be ISO 8601, not {self.start_time!r}.") from None
+
+    @property
+    def settle_ms(self) -> float | None:
+        """The wait after each mask, if it was given for this run."""
+        settle_ms: float | None = self.settings.get("acquisition", {}).get("settle_ms")
+        return settle_ms
 
     def with_calibration(self, calibration: Calibration) -> Self:
         """With what an image's judge must know of the calibration that gave the run's optics."""
@@ -120,20 +164,22 @@ class Run:
     roles: NDArray[np.uint8]
     segments: NDArray[np.uint16]  # How often the run had been resumed before this reading.
     batches: NDArray[np.int32]  # In which batch of its source the mask came.
+    intact = True  # False if they no longer match the checksum in their file.
 
+    @checked("masks", "intensities", "columns")
     def __init__(
         self,
         masks: ArrayLike,
         intensities: ArrayLike,
-        optics: Optics,
+        optics: InstanceOf[Optics],
         *,
-        info: RunInfo | None = None,
+        info: InstanceOf[RunInfo] | None = None,
         ending: Ending = Ending.FINISHED,
         path: Path | None = None,
         **columns: ArrayLike,
     ) -> None:
-        if not isinstance(optics, Optics):
-            raise InputError(f"optics must be a thzcam.Optics, not {type(optics).__name__}.")
+        for name in columns:
+            require_choice("column of a run", name, COLUMNS)
         self.optics, self.info, self.ending, self.path = optics, info or RunInfo(), ending, path
         self.masks = optics.checked_masks(masks).view()
         self.masks.flags.writeable = False
@@ -142,26 +188,57 @@ class Run:
         if "roles" not in columns:
             columns["roles"] = _roles_of(self.masks)
         for name, (dtype, blank) in COLUMNS.items():
-            values = np.asarray(columns.pop(name, np.full(count, blank)))
+            values = columns.get(name, np.full(count, blank))
             setattr(self, name, _column(name, values, dtype, count))
-        if columns:
-            raise TypeError(f"A run has no column {', '.join(columns)}.")
 
     def __len__(self) -> int:
         return len(self.masks)
 
     def __getitem__(self, selection: slice | NDArray[Any]) -> Self:
         """The run with only the selected masks, such as `run[:200]`."""
-        part = copy(self)
-        for name in ("masks", *COLUMNS):
-            setattr(part, name, getattr(self, name)[selection])
-        return part
+        try:
+            is_list = np.arange(len(self))[selection].ndim == 1
+        except (IndexError, TypeError, ValueError):
+            is_list = False
+        if not is_list:
+            raise InputError(
+                f"Select from these {len(self)} masks by a slice, indices or booleans."
+            )
+        return self.holding({name: getattr(self, name)[selection] for name in ("masks", *COLUMNS)})
 
     def __repr__(self) -> str:
         rows, cols = self.optics.shape
         return f"<Run of {rows} x {cols} pixels, {self.taken.sum()} of {len(self)} readings taken>"
 
-    def with_optics(self, optics: Optics) -> Self:
+    def _repr_png_(self) -> bytes:
+        """For a notebook: the readings in their order."""
+        return png_of_plot(self._draw)
+
+    def _draw(self, axes: Any) -> None:
+        coding = self.roles == Role.CODING
+        kinds = {
+            "coding masks": self.usable & coding,
+            "references": self.usable & ~coding,
+            "flagged": self.taken & ~self.usable,
+        }
+        for label, shown in kinds.items():
+            if shown.any():
+                axes.plot(np.flatnonzero(shown), self.intensities[shown], ".", ms=3, label=label)
+        axes.set_xlabel("Mask")
+        axes.set_ylabel(f"Reading ({self.info.units})".removesuffix(" ()"), parse_math=False)
+        if self.taken.any():
+            axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+
+    def holding(self, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """A copy with other masks or columns, which are taken on trust."""
+        changed = copy(self)
+        for name, array in arrays.items():
+            setattr(changed, name, view := array.view())
+            view.flags.writeable = False
+        return changed
+
+    @checked()
+    def with_optics(self, optics: InstanceOf[Optics]) -> Self:
         """The same readings under another model of the bench."""
         optics.checked_masks(self.masks)
         changed = copy(self)
@@ -170,7 +247,21 @@ class Run:
 
     @property
     def complete(self) -> bool:
-        return self.ending in (Ending.FINISHED, Ending.GOOD_ENOUGH)
+        return self.ending.complete
+
+    @property
+    def warnings(self) -> list[Note]:
+        """What befell the run that casts doubt on any image of it."""
+        name = self.path.name if self.path else "The run"
+        altered = f"{name} was edited or damaged: its masks or readings are not as they were taken."
+        return [Note(altered, "file-altered")] * (not self.intact) + [
+            Note(
+                f"{name} was resumed at reading {change.first_reading + 1} with other settings: "
+                f"{'; '.join(change.differences)}.",
+                "settings-changed",
+            )
+            for change in self.info.changes
+        ]
 
     @property
     def taken(self) -> NDArray[np.bool_]:
@@ -188,8 +279,9 @@ class Run:
         return float(known[0]) if len(known) else None
 
 
-def _column(name: str, values: NDArray[Any], dtype: type, count: int) -> NDArray[Any]:
+def _column(name: str, given: ArrayLike, dtype: type, count: int) -> NDArray[Any]:
     what = "readings" if name == "intensities" else f"values of {name}"
+    values = numbers(f"The {what}", given)
     if values.dtype.kind not in "biuf" or values.ndim != 1:
         raise InputError(
             f"The {what} must be one real number for each mask, not {values.dtype} of shape "

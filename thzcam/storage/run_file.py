@@ -1,6 +1,7 @@
-"""The layout of the run file. docs/run-file.md describes every path."""
+"""Writes a whole run file, and reads one that may still be being written."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,72 +9,167 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from thzcam.errors import StorageError
+from thzcam.errors import InputError
 from thzcam.optics.limits import check_size
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, create_group, open_entry, read_value, write_table
-from thzcam.storage.run import COLUMNS, Ending, Flag, MaskPlan, Role, Run, RunInfo
-
-FORMAT_VERSION = 2
-NOT_CHOSEN = -1  # The batch of a place whose mask is still to be chosen.
-
-# Below /entry. A reader goes in this order, which is the reverse of the writer's.
-PATHS = {
-    "ending": "ending",
-    "status": "data/status",
-    "batches": "data/batch",
-    "roles": "data/role",
-    "intensities": "data/intensity",
-    "quadratures": "data/quadrature",
-    "times_s": "data/time",
-    "stage_mm": "data/stage_position",
-    "segments": "data/segment",
-    "masks": "data/masks",
-}
-_INFO_PATHS = {
-    "uuid": "entry_identifier",
-    "start_time": "start_time",
-    "sample": "sample/name",
-    "notes": "sample/description",
-    "series": "series/identifier",
-    "series_index": "series/index",
-    "bench_text": "bench/text",
-    "bench_folder": "bench/folder",
-    "calibration_uuid": "calibration_identifier",
-    "settings": "instrument/settings",
-}
-# These are absent where they are unknown, and from files of format 1.
-_OPTIONAL_INFO_PATHS = {
-    "calibration_time": "calibration/time",
-    "calibration_warnings": "calibration/warnings",
-    "calibration_errors": "calibration/errors",
-    "refractive_index": "sample/refractive_index",
-}
+from thzcam.storage.run import COLUMNS, Ending, Flag, Role, Run, RunInfo
+from thzcam.storage.run_layout import (
+    FORMAT_VERSION,
+    MASK_SET,
+    NOT_CHOSEN,
+    NOT_SEALED,
+    PATHS,
+    checksum_of,
+    read_info,
+    stored_arrays,
+    write_info,
+)
 
 
-def save_run(run: Run, path: StrPath, capacity: int | None = None) -> None:
-    """Write a new run file, with places for `capacity` masks if more are to be chosen later."""
-    spare = (capacity or len(run)) - len(run)
+@dataclass(frozen=True)
+class RunHeader:
+    """All of a run file but its masks."""
+
+    path: Path
+    format_version: int
+    optics: Optics
+    info: RunInfo
+    ending: Ending
+    columns: Mapping[str, NDArray[Any]]  # As stored, with the places that are not used.
+
+    @property
+    def count(self) -> int:
+        return len(self.columns["status"])
+
+    @property
+    def taken(self) -> int:
+        return int(np.count_nonzero(self.columns["status"]))
+
+    @property
+    def chosen(self) -> int:
+        return int(np.argmax(np.append(self.columns["batches"], NOT_CHOSEN) == NOT_CHOSEN))
+
+    @property
+    def resumable(self) -> bool:
+        return not self.ending.complete and self.info.plan is not None
+
+    @property
+    def may_be_in_a_scan(self) -> bool:
+        """Format 1 tells a scan from a continuous series only by its other files."""
+        staged = bool(np.isfinite(self.columns["stage_mm"]).any())
+        return bool(self.info.scan or (self.format_version == 1 and self.info.series and staged))
+
+    def run(self, masks: NDArray[Any], intact: bool = True) -> Run:
+        """The run, without places whose masks are not chosen yet, or that its end has skipped."""
+        used: slice | NDArray[np.intp] = slice(self.chosen)
+        if self.ending == Ending.GOOD_ENOUGH and self.taken < self.chosen:
+            used = np.flatnonzero(self.columns["status"])
+        columns = {name: self.columns[name][used] for name in COLUMNS}
+        for name in ("intensities", "quadratures"):  # A kill may fall before a value's status.
+            columns[name] = np.where(columns["status"] != 0, columns[name], np.nan)
+        empty = Run(masks[:0], [], self.optics, info=self.info, ending=self.ending, path=self.path)
+        empty.intact = intact
+        return empty.holding({"masks": masks[used]} | columns)
+
+
+def save_run(run: Run, path: StrPath, capacity: int | None = None, replay: bool = False) -> None:
+    """Write a new run file, with `capacity` places.
+
+    Those beyond the run are for masks to be chosen later or, to `replay`, for its own again.
+    """
+    count = capacity or len(run)
+    blanks = {name: blank for name, (_, blank) in COLUMNS.items()} | {"batches": NOT_CHOSEN}
+    arrays = {"masks": run.masks if replay else _padded(run.masks, count, 0)}
+    for name, blank in blanks.items():
+        column = getattr(run, name)
+        arrays[name] = np.resize(column, count) if replay else _padded(column, count, blank)
+    checksum = NOT_SEALED if run.ending == Ending.NOT_YET else checksum_of(arrays)
+    arrays |= {"ending": np.array(run.ending, np.uint8), "checksum": np.array(checksum, np.int64)}
+
     with create_entry(path, "run", FORMAT_VERSION) as entry:
         entry.attrs["default"] = "data"
-        for name in ("sample", "instrument", "data"):
-            create_group(entry, name, f"NX{name}")
-        for name in ("series", "bench", "calibration"):
-            create_group(entry, name)
-        paths = _INFO_PATHS | _OPTIONAL_INFO_PATHS
-        write_table(entry, {where: getattr(run.info, name) for name, where in paths.items()})
-        plan = run.info.plan and asdict(run.info.plan)
-        write_table(entry, {"optics": run.optics.settings(), "plan": plan})
-
-        # Contiguous and written out in full: the writer maps these, and they never need more disk.
-        entry[PATHS["ending"]] = np.uint8(run.ending)
-        for name, (_, blank) in (COLUMNS | {"batches": (int, NOT_CHOSEN)}).items():
-            entry[PATHS[name]] = np.pad(getattr(run, name), (0, spare), constant_values=blank)
-        entry[PATHS["masks"]] = (
-            np.pad(run.masks, [(0, spare), (0, 0), (0, 0)]) if spare else run.masks
-        )
+        write_info(entry, run.info)
+        write_table(entry, {"optics": run.optics.settings()})
+        create_group(entry, "data", "NXdata")
+        # Contiguous and written out in full: the writer fills these in, and needs no more disk.
+        for name, where in (PATHS | {"masks": MASK_SET} if replay else PATHS).items():
+            entry[where] = arrays[name]
+        if replay:
+            _repeat_virtually(entry, count)
         _describe(entry, run.info.units)
+
+
+def load(path: StrPath) -> Run:
+    """Read a run file, which may still be being written."""
+    with open_entry(path, "run", FORMAT_VERSION) as entry:
+        return _read_run(entry, Path(path))
+
+
+def reload(run: Run) -> Run:
+    """What the file of a loaded run holds now. This is quick, as what cannot change is kept."""
+    if run.path is None:
+        raise InputError("This run has no file.")
+    if run.complete:
+        return run
+    with open_entry(run.path, "run", FORMAT_VERSION) as entry:
+        if read_value(entry["entry_identifier"]) == run.info.uuid:
+            header = _read_header(entry, run.path, run)
+            if header.ending == run.ending == Ending.NOT_YET and header.chosen == len(run):
+                return header.run(run.masks, run.intact)
+        return _read_run(entry, run.path)
+
+
+def read_header(path: StrPath) -> RunHeader:
+    with open_entry(path, "run", FORMAT_VERSION) as entry:
+        return _read_header(entry, Path(path))
+
+
+def all_masks(stored: NDArray[Any], count: int) -> NDArray[Any]:
+    """A mask for each place, from a set that may be replayed."""
+    return stored if len(stored) == count else np.resize(stored, (count, *stored.shape[1:]))
+
+
+def _read_run(entry: h5py.Group, path: Path) -> Run:
+    datasets = stored_arrays(entry)
+    seal = datasets.get("checksum", np.array(NOT_SEALED))
+    checksum, header = seal[()], _read_header(entry, path)
+    masks = datasets["masks"][()]
+    intact = checksum == NOT_SEALED or checksum == checksum_of({**header.columns, "masks": masks})
+    intact = intact or seal[()] != checksum  # A resume has begun meanwhile.
+    return header.run(all_masks(header.optics.checked_masks(masks), header.count), bool(intact))
+
+
+def _read_header(entry: h5py.Group, path: Path, known: Run | None = None) -> RunHeader:
+    optics = known.optics if known else Optics.from_settings(read_value(entry["optics"]))
+    info, datasets = known.info if known else read_info(entry), stored_arrays(entry)
+    count = len(datasets["masks" if MASK_SET not in entry else "status"])
+    check_size(optics.shape, count)
+    shapes: dict[str, tuple[int, ...]] = dict.fromkeys(COLUMNS, (count,))
+    shapes |= {"ending": (), "checksum": ()}
+    shapes["masks"] = (min(count, len(datasets["masks"])) or count, *optics.shape)
+    for name, dataset in datasets.items():
+        if dataset.shape != shapes[name] or dataset.dtype.kind not in "biuf":
+            raise ValueError(f"{PATHS[name]} is not numbers of the shape {shapes[name]}")
+    ending = Ending(int(datasets["ending"][()]))
+    columns = {n: datasets[n][()].astype(COLUMNS[n][0]) for n in PATHS if n in COLUMNS}
+    return RunHeader(path, int(entry.file.attrs["format_version"]), optics, info, ending, columns)
+
+
+def _padded(values: NDArray[Any], count: int, blank: float) -> NDArray[Any]:
+    widths = [(0, count - len(values))] + [(0, 0)] * (values.ndim - 1)
+    return np.pad(values, widths, constant_values=blank) if count > len(values) else values
+
+
+def _repeat_virtually(entry: h5py.Group, count: int) -> None:
+    """Let any reader see a mask for each reading, although the set is stored once."""
+    stored = entry[MASK_SET]
+    source = h5py.VirtualSource(".", stored.name, stored.shape, stored.dtype)  # "." is this file.
+    layout = h5py.VirtualLayout((count, *stored.shape[1:]), stored.dtype)
+    for start in range(0, count, len(stored)):
+        layout[start : start + len(stored)] = source[: count - start]
+    entry.create_virtual_dataset(PATHS["masks"], layout)
 
 
 def _describe(entry: h5py.Group, reading_units: str) -> None:
@@ -85,46 +181,3 @@ def _describe(entry: h5py.Group, reading_units: str) -> None:
         attributes = entry[PATHS[name]].attrs
         attributes["flag_masks" if codes is Flag else "flag_values"] = [int(c) for c in codes]
         attributes["flag_meanings"] = " ".join(str(code.name).lower() for code in codes)
-
-
-def load(path: StrPath) -> Run:
-    """Read a run file, which may still be being written."""
-    with open_entry(path, "run", FORMAT_VERSION) as entry:
-        try:
-            return _read(entry, Path(path))
-        except (ValueError, TypeError) as error:
-            raise StorageError(f"{path} is damaged: {str(error).rstrip('.')}.") from error
-
-
-def _read(entry: h5py.Group, path: Path) -> Run:
-    optics = Optics.from_settings(read_value(entry["optics"]))
-    count = len(entry[PATHS["masks"]])
-    check_size(optics.shape, count)
-    shapes = dict.fromkeys(COLUMNS, (count,)) | {"masks": (count, *optics.shape), "ending": ()}
-    for name, where in PATHS.items():
-        if entry[where].shape != shapes[name]:
-            raise ValueError(f"{where} has the shape {entry[where].shape}, not {shapes[name]}")
-    paths = _INFO_PATHS | {name: at for name, at in _OPTIONAL_INFO_PATHS.items() if at in entry}
-    info = RunInfo(
-        **{name: read_value(entry[where]) for name, where in paths.items()},
-        units=entry[PATHS["intensities"]].attrs["units"],
-        plan=MaskPlan(**read_value(entry["plan"])) if "plan" in entry else None,
-    )
-    return run_from({name: entry[where][()] for name, where in PATHS.items()}, optics, info, path)
-
-
-def run_from(arrays: dict[str, NDArray[Any]], optics: Optics, info: RunInfo, path: Path) -> Run:
-    """The run in a file's arrays, without the places whose masks are not chosen yet."""
-    chosen = int(np.argmax(np.append(arrays["batches"], NOT_CHOSEN) == NOT_CHOSEN))
-    columns = {name: arrays[name][:chosen] for name in COLUMNS}
-    for name in ("intensities", "quadratures"):  # A kill may fall between a value and its status.
-        columns[name] = np.where(columns["status"] != 0, columns[name], np.nan)
-    return Run(
-        arrays["masks"][:chosen],
-        columns.pop("intensities"),
-        optics,
-        info=info,
-        ending=Ending(int(arrays["ending"])),
-        path=path,
-        **columns,
-    )

@@ -1,123 +1,160 @@
-"""Fills in a run file through a memory map, so that HDF5 itself never writes during a run."""
+"""Fills in a run file's datasets where they lie, so that HDF5 itself never writes during a run."""
 
-import mmap
-import os
+import math
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
-from threading import Event, Thread
 from typing import Any, Self
 
+import h5py
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from thzcam.errors import StorageError
-from thzcam.storage.files import StrPath, reporting
-from thzcam.storage.nexus import open_entry
-from thzcam.storage.run import Ending, Flag, Run
-from thzcam.storage.run_file import FORMAT_VERSION, PATHS, load, run_from, save_run
-from thzcam.storage.run_lock import keep_editors_out, sole_writer
+from thzcam.notes import Note
+from thzcam.storage.files import StrPath, reporting, write_whole
+from thzcam.storage.kept_file import KeptFile
+from thzcam.storage.nexus import LIBRARIES, open_entry
+from thzcam.storage.run import COLUMNS, Change, Ending, Flag, Run
+from thzcam.storage.run_file import all_masks, read_header, save_run
+from thzcam.storage.run_layout import (
+    FORMAT_VERSION,
+    NOT_SEALED,
+    PATHS,
+    append_change,
+    checksum_of,
+    stored_arrays,
+)
+from thzcam.storage.run_lock import lock_name
 
-_FLUSH_INTERVAL_S = 1.0
-_TAKEN = int(Flag.TAKEN)
+_TAKEN = np.uint8(Flag.TAKEN)
 
 
 class RunWriter:
     """The one writer of a run file: a new one made from `start`, or else an existing one.
 
-    `chosen` counts the masks stored so far, and `taken` the readings.
+    `chosen` counts the masks stored so far, and `taken` the readings. Mishaps go to `report`.
     """
 
-    def __init__(self, path: StrPath, start: Run | None = None, capacity: int = 0) -> None:
-        self.path = Path(path)
+    def __init__(
+        self,
+        path: StrPath,
+        report: Callable[[Note], None],
+        start: Run | None = None,
+        capacity: int = 0,
+        replay: bool = False,
+    ) -> None:
+        self.report = report
         with ExitStack() as held, reporting(f"write to {path}"):
-            self.path.parent.stat()  # Or the lock would make a misspelt folder.
-            held.enter_context(sole_writer(self.path))
+            held.enter_context(lock_name(Path(path)))
             if start is not None:
-                save_run(start, path, capacity)
-            run = load(path) if start is None else start
-            self._file = held.enter_context(self.path.open("r+b"))
-            keep_editors_out(self._file)
-            self._map = mmap.mmap(self._file.fileno(), 0)
-            self._arrays = self._mapped_arrays()
+                save_run(start, path, capacity, replay)
+            self._open(Path(path))
             self._held = held.pop_all()
-        self.optics, self.info = run.optics, run.info
-        self.chosen, self.taken = len(run), int(np.argmin(np.append(run.taken, False)))
-        # Snapshots share this copy, so they outlive the map.
-        self.masks = np.zeros_like(self._arrays["masks"])
-        self.masks[: self.chosen] = run.masks
-        self._segment = int(run.segments[self.taken - 1]) + 1 if self.taken else 0
-        started_s = datetime.fromisoformat(run.info.start_time).timestamp()
+        self.chosen = self._header.chosen
+        self.taken = int(np.argmin(np.append(self._arrays["status"], 0) != 0))
+        started_s = datetime.fromisoformat(self.info.start_time).timestamp()
         self._clock_zero_s = time.perf_counter() - (time.time() - started_s)
-        self._closing, self._flush_error = Event(), list[OSError]()
-        self._flusher = Thread(target=self._flush_regularly, name="run flusher", daemon=True)
-        self._flusher.start()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._closing.set()
-        self._flusher.join()
-        # The map closes with the last array that looks into it.
-        self._arrays = {name: array.copy() for name, array in self._columns().items()}
-        with self._held, reporting(f"write to {self.path}"):
-            self._flush()
-            del self._map
+        with self._held:
+            self._file.close()
 
-    def add_masks(self, masks: NDArray[np.int8], roles: NDArray[np.uint8], batch: int) -> None:
-        """Store masks that were chosen during the run, before they are shown."""
-        places = slice(self.chosen, self.chosen + len(masks))
-        self._arrays["masks"][places] = self.masks[places] = masks
-        self._arrays["roles"][places] = roles
+    @property
+    def path(self) -> Path:
+        """Where the run is now, which changes if its file has to be rescued."""
+        return self._file.path
+
+    def begin(self, position_mm: float | None) -> None:
+        """Readings are about to be taken, as a new segment."""
+        self.mark(Ending.NOT_YET)
+        left = len(self.masks) - self.taken
+        segment = int(self._arrays["segments"][self.taken - 1]) + 1 if self.taken else 0
+        self._put("segments", self.taken, np.full(left, segment))
+        stage_mm = math.nan if position_mm is None else position_mm
+        self._put("stage_mm", self.taken, np.full(left, stage_mm))
+
+    def add_masks(self, masks: NDArray[np.int8], roles: NDArray[np.uint8]) -> None:
+        """Store a batch of masks that was chosen during the run, before it is shown."""
+        batch = self._arrays["batches"][self.chosen - 1] + 1
+        self._put("masks", self.chosen, masks)
+        self._put("roles", self.chosen, roles)
         # The first place goes last, so that a kill leaves all of the batch or none.
-        self._arrays["batches"][places][1:] = batch
-        self._arrays["batches"][self.chosen] = batch
-        self.chosen = places.stop
+        self._put("batches", self.chosen + 1, np.full(len(masks) - 1, batch))
+        self._put("batches", self.chosen, batch)
+        self.chosen += len(masks)
 
-    def record(self, value: float, quadrature: float, flags: int, stage_mm: float) -> None:
-        """Store the next reading. Its status goes last, since that is the record of progress."""
-        index, arrays = self.taken, self._arrays
-        arrays["intensities"][index] = value
-        arrays["quadratures"][index] = quadrature
-        arrays["times_s"][index] = time.perf_counter() - self._clock_zero_s
-        arrays["stage_mm"][index] = stage_mm
-        arrays["segments"][index] = self._segment
-        arrays["status"][index] = _TAKEN | int(flags)
-        self.taken += 1
-        if self._flush_error:
-            with reporting(f"write to {self.path}"):
-                raise self._flush_error[0]
+    def record(
+        self,
+        place: int,
+        values: NDArray[np.float64],
+        quadratures: NDArray[np.float64],
+        flags: NDArray[np.uint8],
+        clock_s: float | NDArray[np.float64],
+    ) -> None:
+        """Store readings from `place` on, with their times by `time.perf_counter`."""
+        self._put("intensities", place, values)
+        self._put("quadratures", place, quadratures)
+        self._put("times_s", place, clock_s - self._clock_zero_s)
+        self._put("status", place, flags | _TAKEN)  # Last, since it is the record of progress.
+        self.taken += len(values)
 
     def mark(self, ending: Ending) -> None:
-        self._arrays["ending"][...] = ending
+        if "checksum" in self._arrays and self._intact:  # Else it goes on telling of the damage.
+            running = ending == Ending.NOT_YET
+            self._put("checksum", 0, NOT_SEALED if running else checksum_of(self._arrays))
+        self._put("ending", 0, ending)
+
+    def add_change(self, change: Change) -> None:
+        """Keep the new settings of a resumed run. A whole new file takes this one's place."""
+        with h5py.File(content := BytesIO(self._file.content), "r+", libver=LIBRARIES) as file:
+            file.attrs["format_version"] = FORMAT_VERSION
+            append_change(file["entry"], change)
+        self._file.close()
+        try:
+            write_whole(self.path.resolve(), content.getbuffer(), overwrite=True)
+        finally:
+            with reporting(f"write to {self.path}"):
+                self._open(self.path)
 
     def snapshot(self) -> Run:
         """The run as it is stored now. Any thread may ask, also after the writer has closed."""
-        arrays = {name: array.copy() for name, array in self._columns().items()}
-        return run_from(arrays | {"masks": self.masks}, self.optics, self.info, self.path)
+        ending = Ending(int(self._arrays["ending"]))
+        columns = {name: self._arrays[name].copy() for name in PATHS if name in COLUMNS}
+        header = replace(self._header, path=self.path, ending=ending, columns=columns)
+        return header.run(self.masks, self._intact)
 
-    def _columns(self) -> dict[str, NDArray[Any]]:
-        return {name: array for name, array in self._arrays.items() if name != "masks"}
+    def _open(self, path: Path) -> None:
+        self._header = header = read_header(path)
+        self.optics, self.info = header.optics, header.info
+        with open_entry(path, "run", FORMAT_VERSION) as entry:
+            datasets = stored_arrays(entry)
+            layout = {name: (d.id.get_offset(), d.dtype, d.shape) for name, d in datasets.items()}
+        if any(offset is None for offset, _, _ in layout.values()):
+            raise StorageError(f"{path} was repacked, so it cannot be resumed.")
+        status_at = layout["status"][0]
+        self._file = KeptFile(path, slice(status_at, status_at + header.count), self.report)
+        self._arrays: dict[str, NDArray[Any]] = {
+            name: np.ndarray(shape, dtype, self._file.content, offset)
+            for name, (offset, dtype, shape) in layout.items()
+        }
+        self._places = {  # The offset of each dataset, and the bytes from one place to the next.
+            name: (offset, dtype, dtype.itemsize * math.prod(shape[1:]))
+            for name, (offset, dtype, shape) in layout.items()
+        }
+        checksum = self._arrays.get("checksum", NOT_SEALED)
+        self._intact = bool(checksum == NOT_SEALED or checksum == checksum_of(self._arrays))
+        self.period = len(self._arrays["masks"])  # After so many masks they repeat, if at all.
+        self.masks = all_masks(self._arrays["masks"], header.count)
+        self.masks.flags.writeable = False
 
-    def _mapped_arrays(self) -> dict[str, NDArray[Any]]:
-        with open_entry(self.path, "run", FORMAT_VERSION) as entry:
-            datasets = {name: entry[where] for name, where in PATHS.items()}
-            if any(dataset.id.get_offset() is None for dataset in datasets.values()):
-                raise StorageError(f"{self.path} was repacked, so it cannot be resumed.")
-            return {
-                name: np.ndarray(dataset.shape, dataset.dtype, self._map, dataset.id.get_offset())
-                for name, dataset in datasets.items()
-            }
-
-    def _flush(self) -> None:
-        self._map.flush()
-        os.fsync(self._file.fileno())  # On Windows, the former does not wait for the disk.
-
-    def _flush_regularly(self) -> None:
-        try:
-            while not self._closing.wait(_FLUSH_INTERVAL_S):
-                self._flush()
-        except OSError as error:
-            self._flush_error.append(error)
+    def _put(self, name: str, place: int, values: ArrayLike) -> None:
+        offset, dtype, stride = self._places[name]
+        self._file.write(offset + place * stride, np.asarray(values, dtype).tobytes())

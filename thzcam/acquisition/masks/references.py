@@ -7,11 +7,12 @@ from thzcam.optics.masks import Masks
 from thzcam.storage.run import Role
 
 _INTERVAL = 100
+CLOSING = 2  # The masks of the pair at the end.
 
 
-def total_masks(count: int) -> int:
-    """How many masks a run of `count` coding masks shows."""
-    return count + 2 * (-(-count // _INTERVAL) + 1)
+def total_masks(count: int, passes: int = 1) -> int:
+    """How many masks a run shows in `passes` through `count` coding masks."""
+    return passes * (count + 2 * -(-count // _INTERVAL)) + CLOSING
 
 
 def with_references(coding: Masks, before: int, last: bool) -> tuple[Masks, NDArray[np.uint8]]:

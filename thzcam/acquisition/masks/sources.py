@@ -1,14 +1,19 @@
 """Where a run's coding masks come from."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from thzcam.acquisition import plugins
+from thzcam.errors import InputError
 from thzcam.optics import masks as families
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.storage.run import MaskPlan, Role, Run
+
+Judge = Callable[[Run], float]  # The rms uncertainty of a run's image so far.
+_LEAST_BATCH, _BATCH_SHARE = 16, 1 / 8  # So a run overshoots by about a quarter at most.
 
 
 class MaskSource(ABC):
@@ -61,12 +66,32 @@ class Raster(FixedMasks):
         return families.raster(self.optics.shape, self.plan.count)
 
 
+class _UntilGoodEnough(MaskSource):
+    """Passes on the masks of `source` in small batches, and has the image judged before each."""
+
+    def __init__(self, source: MaskSource, judge: Judge, wanted: float) -> None:
+        super().__init__(source.optics, source.plan)
+        self._source, self._judge, self._wanted = source, judge, wanted
+
+    def next_batch(self, run: Run) -> Masks | None:
+        judged = np.sum(run.usable & (run.roles == Role.CODING)) >= _LEAST_BATCH
+        if judged and self._judge(run) <= self._wanted:
+            return None
+        masks, size = self._source.next_batch(run), int(coding_count(run) * _BATCH_SHARE)
+        return None if masks is None else masks[: max(_LEAST_BATCH, size)]
+
+
 def coding_count(run: Run) -> int:
     return int(np.count_nonzero(run.roles == Role.CODING))
 
 
-def open_source(optics: Optics, plan: MaskPlan) -> MaskSource:
+def open_source(optics: Optics, plan: MaskPlan, judge: Judge | None) -> MaskSource:
     source: MaskSource = plugins.find("masks", plan.family, "mask family")(optics, plan)
-    if plan.until_uncertainty is not None:
-        source = plugins.find("stopping", "uncertainty", "stopping rule")(source)
-    return source
+    if plan.until_uncertainty is None:
+        return source
+    if judge is None:
+        raise InputError(
+            "A run with until_uncertainty needs a judge of its image. Pass judge=uncertainty_of, "
+            "from thzcam.workflows.good_enough."
+        )
+    return _UntilGoodEnough(source, judge, plan.until_uncertainty)

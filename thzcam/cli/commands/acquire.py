@@ -21,6 +21,12 @@ def acquire(
         str, typer.Option(help="bernoulli, smooth, hadamard, raster or adaptive.")
     ] = "bernoulli",
     seed: Annotated[int, typer.Option(help="The same seed gives the same masks.")] = 0,
+    passes: Annotated[
+        int, typer.Option(help="Replay the masks so many times. They are stored and sent once.")
+    ] = 1,
+    continuous: Annotated[
+        bool, typer.Option("--continuous", help="Fill one numbered file after another, to Ctrl-C.")
+    ] = False,
     settle_ms: Annotated[
         float | None, typer.Option(help="The wait after each mask, instead of the instruments'.")
     ] = None,
@@ -46,37 +52,51 @@ def acquire(
         Path | None, typer.Option(help="Then solve the runs together, into this figure or file.")
     ] = None,
     refractive_index: Annotated[
-        float | None, typer.Option(help="Turns the phase in --image into thickness.")
+        float | None, typer.Option(help="The sample's. It turns phase into thickness.")
     ] = None,
 ) -> None:
     """Measure a run, or one at each of several stand-offs. Ctrl-C stops between two masks."""
+    from thzcam.acquisition.bench import Bench
     from thzcam.acquisition.camera import Camera
-    from thzcam.acquisition.masks.references import total_masks
+    from thzcam.acquisition.masks.planning import RunRequest
     from thzcam.cli.acquiring import print_outcome, watching
     from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
     from thzcam.results.export.formats import check_export
     from thzcam.storage.files import check_new
+    from thzcam.workflows.continuous import acquire_continuously
+    from thzcam.workflows.good_enough import uncertainty_of
     from thzcam.workflows.scan import scan
 
-    if (scans := (standoffs is not None) + cancel_echo + phase) > 1:
-        raise InputError("Give only one of --standoffs, --cancel-echo and --phase.")
+    # All that can be refused is, before any instrument is touched.
+    if (series := (standoffs is not None) + cancel_echo + phase + continuous) > 1:
+        raise InputError("Give only one of --standoffs, --cancel-echo, --phase and --continuous.")
     if image is not None:
         check_export(image, overwrite=False)
+        if continuous or image.resolve() == output.resolve():
+            raise InputError("--image needs a file of its own, and does not go with --continuous.")
     standoffs_mm = [] if standoffs is None else _numbers(standoffs)
-    if not scans:
-        check_new(output)  # Before any instrument is touched.
-    options: dict[str, Any] = {"count": count, "masks": masks, "seed": seed, "sample": sample}
-    options |= {"notes": notes, "settle_ms": settle_ms, "until_uncertainty": until_uncertainty}
-    with Camera.open(bench) as camera:
+    if not series:
+        check_new(output)
+    options: dict[str, Any] = {"count": count, "masks": masks, "seed": seed, "passes": passes}
+    options |= {"sample": sample, "notes": notes, "refractive_index": refractive_index}
+    options |= {"settle_ms": settle_ms, "until_uncertainty": until_uncertainty}
+    options["judge"], stated = uncertainty_of, Bench.load(bench)
+    RunRequest.of(options).source(stated.optics)
+
+    with Camera.open(stated) as camera, watching(camera) as control:
+        options["stop"] = control
         if cancel_echo or phase:
             standoffs_mm = (phase_standoffs_mm if phase else echo_standoffs_mm)(camera.optics)
-        with watching(camera, total_masks(count) * (len(standoffs_mm) or 1)) as on_reading:
-            if standoffs_mm:
-                runs = scan(camera, output, standoffs_mm, on_reading=on_reading, **options)
-            else:
-                runs = [camera.acquire(output, on_reading=on_reading, **options)]
-    for run in runs:
-        print_outcome(run)
+        if continuous:
+            options["replay"] = count if passes > 1 else None
+            for run in acquire_continuously(camera, output, count * passes, **options):
+                print_outcome([run])
+            return
+        if standoffs_mm:
+            runs = scan(camera, output, standoffs_mm, **options)
+        else:
+            runs = [camera.acquire(output, **options)]
+    print_outcome(runs)
     if image is not None:
         _image(runs, image, "complex" if phase else "auto", refractive_index)
 

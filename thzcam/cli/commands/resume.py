@@ -10,7 +10,7 @@ from thzcam.cli.app import app
 
 @app.command()
 def resume(
-    file: Annotated[Path, typer.Argument(help="A run that was stopped or killed.")],
+    file: Annotated[Path, typer.Argument(help="A stopped or killed run, or any of its scan.")],
     bench: Annotated[
         str | None, typer.Option(help="A bench file, instead of the one stored in the run.")
     ] = None,
@@ -21,19 +21,16 @@ def resume(
         bool, typer.Option("--move-stage", help="Let the stage go back to where the run began.")
     ] = False,
 ) -> None:
-    """Go on with a run at its first missing reading."""
+    """Go on with a run at its first missing reading, and with the rest of its scan."""
     from thzcam.acquisition.camera import Camera
-    from thzcam.acquisition.masks.references import total_masks
-    from thzcam.acquisition.resuming import load_unfinished, stored_bench
     from thzcam.cli.acquiring import print_outcome, watching
+    from thzcam.workflows import resuming
 
-    run = load_unfinished(file)
-    assert run.info.plan is not None
-    with (
-        Camera.open(bench or stored_bench(run)) as camera,
-        watching(camera, total_masks(run.info.plan.count), int(run.taken.sum())) as on_reading,
-    ):
-        run = camera.resume(
-            file, accept_changes=accept_changes, move_stage=move_stage, on_reading=on_reading
+    (left := resuming.remainder(file)).check()  # Connecting would disturb one that is running.
+    with Camera.open(bench or left.bench()) as camera, watching(camera) as control:
+        runs = resuming.resume(
+            camera, file, accept_changes=accept_changes, move_stage=move_stage, stop=control
         )
-    print_outcome(run)
+    print_outcome(runs)
+    if left.caveat:
+        print(left.caveat)

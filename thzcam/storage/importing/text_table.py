@@ -7,7 +7,6 @@ from pathlib import Path
 
 from thzcam.errors import InputError
 from thzcam.optics.limits import MAX_MASKS
-from thzcam.storage.files import read_text
 from thzcam.storage.importing.columns import Column, Table
 from thzcam.storage.importing.dialect import find_separator, split
 from thzcam.storage.importing.layout import Row, header_and_body, numeric_columns, upright
@@ -19,6 +18,7 @@ from thzcam.storage.importing.notation import (
     parse_strictly,
     unit_of,
 )
+from thzcam.storage.text import read_text
 
 MAX_BYTES, MAX_LINES, MAX_CELLS = 32_000_000, 3 * MAX_MASKS, 20 * MAX_MASKS
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
