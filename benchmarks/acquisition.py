@@ -1,8 +1,10 @@
 """The time that acquisition adds to each mask, beside PyMeasure, and its memory over a long series.
 
 Both loops show a mask, read X, Y and the status, and store them. Nothing waits for settling.
+Then the rate that a triggered recording sustains on the simulator, with the gaps between its files.
 """
 
+import argparse
 import socket
 import statistics
 import subprocess
@@ -14,17 +16,24 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
 import psutil
 from pymeasure.experiment import Procedure, Results, Worker
 from pymeasure.instruments.srs import SR830 as PyMeasureSR830
 
 import thzcam
+from thzcam import Role
+from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.masks.references import total_masks
 from thzcam.optics.masks import bernoulli
+from thzcam.storage.run_file import read_header
+from thzcam.workflows.continuous import acquire_continuously
 from thzcam_drivers.sr830 import SR830
+from thzcam_sim.presets import bench_text
 
 OPTICS = thzcam.Optics((28, 28), 0.5, 0.856, standoff_mm=10.0, detector_mm=175.0)
 REPEATS, IN_PROCESS, OVER_LOOPBACK = 3, 10_000, 2_000
+MODULATOR_HZ = 22_222  # An ALP's 45 us.
 
 
 class InstantModulator(thzcam.Modulator):
@@ -116,7 +125,39 @@ def memory_mb(folder, camera):
     return sizes_mb[9], sizes_mb[-1]
 
 
-def main():
+def recording(folder, seconds, masks_per_file, replay):
+    """Masks a second, readings, and the memory after the second file and after the last."""
+    text = bench_text().replace("[28, 28]", "[32, 32]") + f"[acquisition]\nrate_hz = {MODULATOR_HZ}"
+    readings, sizes_mb = 0, []
+    with thzcam.Camera.open(Bench.parse(text, folder)) as camera:
+        start_s = time.perf_counter()
+        for run in acquire_continuously(camera, folder / "film.h5", masks_per_file, replay=replay):
+            stored = read_header(run.path).columns
+            signal, roles = stored["intensities"], stored["roles"]
+            assert (stored["status"] == 1).all(), "A reading was lost."
+            # Each pair of references stands out, so a reading that slipped would show.
+            assert signal[roles == Role.OPEN_REFERENCE].min() > signal[roles == Role.CODING].max()
+            assert np.sum(roles == Role.CODING) == masks_per_file
+            run.path.unlink()
+            readings += len(signal)
+            sizes_mb.append(psutil.Process().memory_info().rss / 1e6)
+            if (took_s := time.perf_counter() - start_s) > seconds and len(sizes_mb) > 1:
+                return readings / took_s, readings, sizes_mb[1], sizes_mb[-1]
+    raise AssertionError("The recording ended by itself.")
+
+
+def print_recordings(seconds):
+    print(f"32 x 32 for {seconds:g} s, played at {MODULATOR_HZ:,} masks a second; target 20,000")
+    for name, size in {"392 replayed": (392 * 249, 392), "new masks": (50_000, None)}.items():
+        with tempfile.TemporaryDirectory() as folder:
+            rate_hz, readings, early_mb, late_mb = recording(Path(folder), seconds, *size)
+        print(
+            f"{name:14}{rate_hz:8,.0f} a second, {readings:,} readings, none lost; "
+            f"memory {early_mb:.0f} MB at first and {late_mb:.0f} MB at the end"
+        )
+
+
+def print_stepping():
     with tempfile.TemporaryDirectory() as name:
         folder, camera = Path(name), thzcam.Camera(OPTICS, InstantModulator(), InstantDetector())
         ours = per_mask_us(thzcam_loop, folder, camera, IN_PROCESS)
@@ -136,4 +177,11 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60, help="Of each recording.")
+    parser.add_argument("--only", choices=["stepping", "recordings"])
+    arguments = parser.parse_args()
+    if arguments.only != "recordings":
+        print_stepping()
+    if arguments.only != "stepping":
+        print_recordings(arguments.seconds)

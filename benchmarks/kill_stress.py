@@ -1,6 +1,7 @@
 """Kills acquisitions and resumes at random instants, and checks that nothing is lost.
 
-Every fourth run goes through the real drivers, to emulators that outlive the kill.
+Runs are stepped, triggered or replayed. Some go through the real drivers, to emulators that
+outlive the kill.
 """
 
 import argparse
@@ -8,8 +9,9 @@ import multiprocessing
 import sys
 import tempfile
 import time
-from collections import Counter
-from contextlib import suppress
+from collections import Counter, defaultdict
+from contextlib import ExitStack, suppress
+from itertools import cycle
 from pathlib import Path
 
 import h5py
@@ -25,20 +27,20 @@ KILLS_PER_RUN = 3
 CONTEXT = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
 
 
-def acquire_or_resume(bench, path, count, pipe=None):
+def acquire_or_resume(bench, path, size, pipe=None):
     report = pipe and (lambda index, reading: pipe.send((index, reading.value)))
     with thzcam.Camera.open(bench) as camera:
         if pipe:
             pipe.send("connected")
         if path.exists():
             return camera.resume(path, on_reading=report)
-        return camera.acquire(path, count, on_reading=report)
+        return camera.acquire(path, **size, on_reading=report)
 
 
-def run_child(bench, path, count, kill_after_s):
+def run_child(bench, path, size, kill_after_s):
     """The readings that a child process reported before it ended, and how long it ran."""
     ours, theirs = CONTEXT.Pipe(duplex=False)
-    child = CONTEXT.Process(target=acquire_or_resume, args=(bench, path, count, theirs))
+    child = CONTEXT.Process(target=acquire_or_resume, args=(bench, path, size, theirs))
     child.start()
     theirs.close()
     ours.recv()
@@ -69,10 +71,11 @@ def check_in_plain_h5py(path, reported):
 
 def stress(bench, path, whole, duration_s, rng):
     """Kill one run a few times, resume it to the end, and count what happened."""
-    tally, reported, count = Counter(), {}, whole.info.plan.count
+    tally, reported, plan = Counter(), {}, whole.info.plan
+    size = {"count": plan.count, "passes": plan.passes}
     for _ in range(KILLS_PER_RUN):
         share_left = 1 - len(reported) / len(whole)
-        now_reported, _ = run_child(bench, path, count, rng.uniform(0, duration_s * share_left))
+        now_reported, _ = run_child(bench, path, size, rng.uniform(0, duration_s * share_left))
         assert not now_reported.keys() & reported.keys(), "A mask was repeated."
         reported |= now_reported
         if not path.exists():
@@ -83,38 +86,59 @@ def stress(bench, path, whole, duration_s, rng):
         else:
             tally["kills"] += 1
     else:
-        acquire_or_resume(bench, path, count)
+        acquire_or_resume(bench, path, size)
     assert check_in_plain_h5py(path, reported)
     run = thzcam.load(path)
     assert np.array_equal(run.masks, whole.masks)
+    assert not run.warnings
     tolerance = 0.01 * np.median(whole.intensities)  # A tenth of what two masks differ by.
     assert np.allclose(run.intensities, whole.intensities, 0, tolerance), "On the wrong mask."
     path.unlink()
-    return tally + Counter({"runs resumed to the end": 1, "readings checked": len(reported)})
+    assert not any(path.parent.glob("*.partial")) or sys.platform != "linux", "A file was left."
+    return tally + Counter({"runs resumed": 1, "readings checked": len(reported)})
+
+
+def cases(folder, servers):
+    """By name: a bench file, and the size of a run."""
+    (stepped := folder / "stepped.toml").write_text(bench_text() + "snr = 1e6\n")
+    triggered = folder / "triggered.toml"
+    triggered.write_text(stepped.read_text() + "[acquisition]\nrate_hz = 10000\n")
+
+    def wired(name, **options):
+        served = serve(folder / name, stepped, stage="none", **options)
+        return servers.enter_context(served).path
+
+    return {
+        "stepped": (stepped, {"count": 1500}),
+        "triggered": (triggered, {"count": 4500}),
+        "stepped DLPC900, SR830": (wired("a.toml", use_terminals=HAS_TERMINALS), {"count": 40}),
+        "replayed": (triggered, {"count": 150, "passes": 30}),
+        "triggered DLPC900, SR860": (
+            wired("b.toml", detector="sr860", rate_hz=500),
+            {"count": 200},
+        ),
+        "triggered DLPC900, SR830": (wired("c.toml", rate_hz=200), {"count": 100}),
+    }
 
 
 def main(kills, seed):
-    drivers = ["thzcam_sim.devices", "thzcam_drivers.sr830", "thzcam_drivers.dlpc900", "pyvisa_py"]
-    CONTEXT.set_forkserver_preload(
-        ["__main__", "thzcam_sim.emulators", "charset_normalizer", *drivers]
-    )
-    rng, tally = np.random.default_rng(seed), Counter()
-    with tempfile.TemporaryDirectory() as name:
+    drivers = [f"thzcam_drivers.{name}" for name in ("sr830", "sr860", "dlpc900")]
+    others = ["__main__", "thzcam_sim.devices", "thzcam_sim.emulators", "chardet", "pyvisa_py"]
+    CONTEXT.set_forkserver_preload([*others, *drivers])
+    rng, tallies, unbroken = np.random.default_rng(seed), defaultdict(Counter), {}
+    with tempfile.TemporaryDirectory() as name, ExitStack() as servers:
         folder = Path(name)
-        quiet = folder / "quiet.toml"
-        quiet.write_text(bench_text() + "snr = 1e6\n")
-        with serve(
-            folder / "wired.toml", quiet, stage="none", use_terminals=HAS_TERMINALS
-        ) as wired:
-            cases = []
-            for bench, count, share in ((wired.path, 40, 1), (quiet, 2000, 3)):
-                _, duration_s = run_child(bench, path := folder / f"{count}.h5", count, np.inf)
-                cases += [(bench, thzcam.load(path), duration_s)] * share
-            while tally["kills"] < kills:
-                bench, whole, duration_s = cases[tally["runs resumed to the end"] % len(cases)]
-                tally += stress(bench, folder / "run.h5", whole, duration_s, rng)
-    for what, number in tally.items():
-        print(f"{what:32}{number:8,}")
+        for case, (bench, size) in cycle(cases(folder, servers).items()):
+            if sum(tally["kills"] for tally in tallies.values()) >= kills:
+                break
+            if case not in unbroken:
+                _, duration_s = run_child(bench, path := folder / f"{case}.h5", size, np.inf)
+                unbroken[case] = thzcam.load(path), duration_s
+            tallies[case] += stress(bench, folder / "run.h5", *unbroken[case], rng)
+    counted = "kills", "kills before the file existed", "runs resumed", "readings checked"
+    print(f"{'':26}" + "  ".join(counted))
+    for case, tally in tallies.items():
+        print(f"{case:26}" + "  ".join(f"{tally[what]:{len(what)},}" for what in counted))
     print("Every check passed: no reading was lost, repeated or put on another mask.")
 
 
