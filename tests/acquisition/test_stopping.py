@@ -1,6 +1,8 @@
 """One control stops, pauses and follows moves, runs and scans."""
 
+import gc
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -81,6 +83,16 @@ def test_pause_holds_a_run_until_it_is_lifted(camera, path):
 
     assert camera.acquire(path, 5, on_reading=pause, stop=control).complete
     assert held == [3]
+
+
+def test_earlier_runs_of_a_series_are_let_go_at_once(camera, path):
+    gc.disable()
+    try:
+        first = weakref.ref(camera.acquire(path, 3).masks.base)
+        camera.acquire(path.with_stem("next"), 3)
+        assert first() is None
+    finally:
+        gc.enable()
 
 
 def test_stop_at_a_files_end_begins_no_other(camera, path, stop_after):

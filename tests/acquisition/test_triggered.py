@@ -1,6 +1,7 @@
 """Runs in timed batches, and sets of masks that are replayed."""
 
 import signal
+import tracemalloc
 from dataclasses import replace
 from pathlib import Path
 
@@ -128,6 +129,17 @@ def test_replayed_run_stops_and_resumes(camera, cable, path, stop_after, rate_hz
     run = camera.resume(path)
     assert (run.ending.name, len(run), set(run.segments)) == ("FINISHED", 162, {0, 1})
     assert np.array_equal(thzcam.load(path).intensities, run.masks.sum((1, 2)))
+
+
+def test_part_of_a_long_replay_costs_only_its_own_masks(camera, cable, path):
+    cable.capacity = 4096
+    camera.acquire(path, 98, passes=300)
+    tracemalloc.start()
+    part = thzcam.load(path)[-150:]
+    masks, peak_bytes = part.masks, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.array_equal(masks.sum((1, 2)), part.intensities)
+    assert peak_bytes < 30_000 * masks[0].nbytes / 4
 
 
 def test_masks_that_depend_on_the_readings_cannot_be_replayed(camera, path):

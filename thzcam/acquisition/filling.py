@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from threading import Event
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -46,13 +47,13 @@ class Filling:
     ) -> None:
         self._writer, self._modulator, self._detector = writer, modulator, detector
         self._pace, self._on_reading, self._control = pace, on_reading, control
-        self._closing = False  # Drift is judged by the closing references, so they ignore a stop.
+        self._closing = Event()  # The closing references ignore a stop: drift is judged by them.
         self._prepared, self._retakes = 0, 0
 
     def fill(self, supply: MaskSupply) -> None:
         """Measure to the end or to a stop, and mark which it was."""
         writer = self._writer
-        self._control.report(writer.taken, len(writer.masks))
+        self._control.report(writer.taken, writer.count)
         with closing(supply):
             with suppress(StoppedError):
                 self._measure(supply)
@@ -68,15 +69,17 @@ class Filling:
         writer, control = self._writer, self._control
         self._ask(self._connect)
         while writer.taken < writer.chosen or (not control.stopped and supply.advance(control)):
-            self._closing = writer.taken >= writer.chosen - CLOSING and bool(supply.ending)
-            if not self._closing and control.wait():
+            if writer.taken >= writer.chosen - CLOSING and supply.ending:
+                self._closing.set()
+            elif control.wait():
                 return
             self._store(taken := self._ask(self._take, writer.taken))
             self._announce(taken.place, taken.readings)
 
     def _close_early(self, supply: MaskSupply) -> None:
         """Skip to the closing references. The masks in between stay in the file, not taken."""
-        writer, self._closing, self._prepared = self._writer, True, 0
+        writer, self._prepared = self._writer, 0
+        self._closing.set()
         supply.end()
         self._ask(self._connect)  # The stop has ended the other batches for good.
         index, places = writer.taken, range(writer.chosen - CLOSING, writer.chosen)
@@ -97,28 +100,29 @@ class Filling:
             raise self._interrupted(error) from error
 
     def _connect(self) -> None:
-        self._stop = Control(lambda: not self._closing and self._control.stopped)
+        at_end, control = self._closing, self._control  # A cycle with self would keep the file.
+        self._stop = Control(lambda: control.stopped and not at_end.is_set())
         self._batches = Batches(self._modulator, self._detector, self._pace, self._stop)
         steps = max(1, round(_BATCH_S * (self._pace.rate_hz or 0) / _BATCH_STEP))
         self._length = min(self._batches.capacity, steps * _BATCH_STEP)
 
     def _take(self, place: int) -> _Taken:
-        masks, chosen = self._writer.masks, self._writer.chosen
+        masks, period = self._writer.masks, self._writer.period
         if self._pace.rate_hz is None:
             if place >= self._prepared:
+                self._prepared = min(self._writer.chosen, place - place % period + period)
                 with self._stop.in_force():
-                    self._modulator.prepare(masks[place:chosen])
-                self._prepared = chosen
-            return _Taken(place, self._batches.take(masks[place : place + 1]), time.perf_counter())
+                    self._modulator.prepare(masks(place, self._prepared))
+            return _Taken(place, self._batches.take(masks(place, place + 1)), time.perf_counter())
         end = self._end_of_batch(place)
-        readings = self._take_persistently(masks[place:end], masks[end : self._end_of_batch(end)])
+        readings = self._take_persistently(masks(place, end), masks(end, self._end_of_batch(end)))
         since_s = np.arange(1, end - place + 1) * self._pace.period_s
         return _Taken(place, readings, self._batches.started_s + since_s)
 
     def _end_of_batch(self, place: int) -> int:
         """Replayed masks are cut at the same places in each pass, so a device may hold them."""
         period, length = self._writer.period, self._length
-        if period < len(self._writer.masks) and period <= self._batches.capacity:
+        if period < self._writer.count and period <= self._batches.capacity:
             period = length = period * max(1, length // period)
         within = place % period
         return min(place + min(length - within % length, period - within), self._writer.chosen)
@@ -142,13 +146,13 @@ class Filling:
             columns = readings.values, readings.quadratures, readings.flags
             for number, reading in enumerate(map(Reading, *(c.tolist() for c in columns)), index):
                 self._on_reading(number, reading)
-        self._control.report(self._writer.taken, len(self._writer.masks))
+        self._control.report(self._writer.taken, self._writer.count)
 
     def _interrupted(self, error: Exception) -> AcquisitionError:
         writer = self._writer
         cause = str(error) if isinstance(error, Error) else f"An instrument failed: {error!r}"
         return AcquisitionError(
-            f"{cause.rstrip('.')}. That was on mask {writer.taken + 1} of {len(writer.masks)}; "
+            f"{cause.rstrip('.')}. That was on mask {writer.taken + 1} of {writer.count}; "
             f"{writer.taken} readings are saved.",
             f'To go on, run: thzcam resume "{writer.path}"',
         )

@@ -1,5 +1,6 @@
 """A file that is also held in memory, and is written anew if anything happens to it on disk."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Callable
@@ -37,13 +38,16 @@ class KeptFile:
         self._keeper = Thread(target=self._keep, name="run file keeper", daemon=True)
         self._keeper.start()
 
-    def write(self, offset: int, data: bytes) -> None:
+    def write(self, *pieces: tuple[int, bytes]) -> None:
+        """Put the bytes of each piece at its offset, in this order."""
         with self._lock:
-            self.content[offset : offset + len(data)] = data
+            for offset, data in pieces:
+                self.content[offset : offset + len(data)] = data
             try:
-                self._file.seek(offset)
-                if self._failure or self._file.write(data) != len(data):
-                    self._rescue("could not be written")
+                for offset, data in pieces:
+                    self._file.seek(offset)
+                    if self._failure or self._file.write(data) != len(data):
+                        raise OSError(errno.EIO, os.strerror(errno.EIO))
             except OSError as error:
                 self._rescue(f"could not be written ({error.strerror})")
 

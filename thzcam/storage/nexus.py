@@ -128,18 +128,25 @@ def write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> h5py.Data
     return dataset
 
 
-def read_table(group: h5py.Group) -> dict[str, Any]:
-    """What `write_table` stored, as Python's own types."""
-    return {name: read_value(group[name]) for name in group}
-
-
 def read_value(item: h5py.Group | h5py.Dataset) -> Any:
-    if isinstance(item, h5py.Group):
-        return read_table(item)
-    if not h5py.check_string_dtype(item.dtype):
-        return np.asarray(item[()]).tolist()
-    text = np.asarray(item.asstr()[()]).tolist()
-    return list(map(Note, text, item.attrs["kinds"])) if "kinds" in item.attrs else text
+    """What `write_table` stored, as Python's own types."""
+    return _read(item.id)
+
+
+def _read(item: Any) -> Any:
+    """By h5py's low-level calls, which open a file's many small values several times faster."""
+    if isinstance(item, h5py.h5g.GroupID):
+        return {name.decode(): _read(h5py.h5o.open(item, name)) for name in item}
+    values = np.empty(item.shape, item.dtype)
+    item.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+    if values.dtype.kind not in "OS":
+        return values.tolist()
+    if not values.ndim:
+        return values.item().decode()
+    texts = [text.decode() for text in values]
+    if h5py.h5a.exists(item, b"kinds"):
+        return list(map(Note, texts, h5py.Dataset(item).attrs["kinds"]))
+    return texts
 
 
 def _kind(file: h5py.File) -> str | None:

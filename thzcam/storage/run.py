@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum, IntFlag
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 from uuid import uuid4
@@ -139,6 +140,11 @@ class RunInfo:
         settle_ms: float | None = self.settings.get("acquisition", {}).get("settle_ms")
         return settle_ms
 
+    @property
+    def standoffs_left_mm(self) -> tuple[float, ...]:
+        """Those that follow this run in its scan."""
+        return self.scan.standoffs_mm[self.series_index + 1 :] if self.scan else ()
+
     def with_calibration(self, calibration: Calibration) -> Self:
         """With what an image's judge must know of the calibration that gave the run's optics."""
         return replace(
@@ -164,6 +170,8 @@ class Run:
     roles: NDArray[np.uint8]
     segments: NDArray[np.uint16]  # How often the run had been resumed before this reading.
     batches: NDArray[np.int32]  # In which batch of its source the mask came.
+    _mask_set: NDArray[Any]  # Of a run that replays it,
+    _shown: NDArray[np.intp]  # and which of them each reading had.
     intact = True  # False if they no longer match the checksum in their file.
 
     @checked("masks", "intensities", "columns")
@@ -192,7 +200,7 @@ class Run:
             setattr(self, name, _column(name, values, dtype, count))
 
     def __len__(self) -> int:
-        return len(self.masks)
+        return len(self.status)
 
     def __getitem__(self, selection: slice | NDArray[Any]) -> Self:
         """The run with only the selected masks, such as `run[:200]`."""
@@ -204,7 +212,8 @@ class Run:
             raise InputError(
                 f"Select from these {len(self)} masks by a slice, indices or booleans."
             )
-        return self.holding({name: getattr(self, name)[selection] for name in ("masks", *COLUMNS)})
+        masks = "masks" if "masks" in vars(self) else "_shown"
+        return self._holding({name: getattr(self, name)[selection] for name in (masks, *COLUMNS)})
 
     def __repr__(self) -> str:
         rows, cols = self.optics.shape
@@ -229,8 +238,27 @@ class Run:
         if self.taken.any():
             axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
 
-    def holding(self, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        """A copy with other masks or columns, which are taken on trust."""
+    @cached_property
+    def masks(self) -> NDArray[Any]:
+        """Replayed ones are written out only now, so that a part of a long recording is cheap."""
+        masks = self._mask_set[self._shown]
+        masks.flags.writeable = False
+        return masks
+
+    def filled(
+        self,
+        masks: NDArray[Any],
+        columns: Mapping[str, NDArray[Any]],
+        shown: NDArray[np.intp] | None = None,
+    ) -> Self:
+        """A copy with a file's arrays, taken on trust. `shown` picks from `masks`, if given."""
+        if shown is None:
+            return self._holding({"masks": masks, **columns})
+        run = self._holding({"_mask_set": masks, "_shown": shown, **columns})
+        vars(run).pop("masks", None)
+        return run
+
+    def _holding(self, arrays: Mapping[str, NDArray[Any]]) -> Self:
         changed = copy(self)
         for name, array in arrays.items():
             setattr(changed, name, view := array.view())
@@ -240,7 +268,7 @@ class Run:
     @checked()
     def with_optics(self, optics: InstanceOf[Optics]) -> Self:
         """The same readings under another model of the bench."""
-        optics.checked_masks(self.masks)
+        optics.checked_masks(self.masks if "masks" in vars(self) else self._mask_set)
         changed = copy(self)
         changed.optics = optics
         return changed

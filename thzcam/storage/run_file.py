@@ -37,6 +37,7 @@ class RunHeader:
     optics: Optics
     info: RunInfo
     ending: Ending
+    replays: bool  # Whether it stores one set of masks, which repeats.
     columns: Mapping[str, NDArray[Any]]  # As stored, with the places that are not used.
 
     @property
@@ -71,7 +72,9 @@ class RunHeader:
             columns[name] = np.where(columns["status"] != 0, columns[name], np.nan)
         empty = Run(masks[:0], [], self.optics, info=self.info, ending=self.ending, path=self.path)
         empty.intact = intact
-        return empty.holding({"masks": masks[used]} | columns)
+        if self.replays:
+            return empty.filled(masks, columns, np.arange(self.count)[used] % len(masks))
+        return empty.filled(masks[used], columns)
 
 
 def save_run(run: Run, path: StrPath, capacity: int | None = None, replay: bool = False) -> None:
@@ -116,19 +119,16 @@ def reload(run: Run) -> Run:
     with open_entry(run.path, "run", FORMAT_VERSION) as entry:
         if read_value(entry["entry_identifier"]) == run.info.uuid:
             header = _read_header(entry, run.path, run)
-            if header.ending == run.ending == Ending.NOT_YET and header.chosen == len(run):
-                return header.run(run.masks, run.intact)
+            if header.ending == run.ending == Ending.NOT_YET:
+                kept = not header.replays and header.chosen == len(run)
+                masks = run.masks if kept else stored_arrays(entry)["masks"][()]
+                return header.run(masks, run.intact)
         return _read_run(entry, run.path)
 
 
 def read_header(path: StrPath) -> RunHeader:
     with open_entry(path, "run", FORMAT_VERSION) as entry:
         return _read_header(entry, Path(path))
-
-
-def all_masks(stored: NDArray[Any], count: int) -> NDArray[Any]:
-    """A mask for each place, from a set that may be replayed."""
-    return stored if len(stored) == count else np.resize(stored, (count, *stored.shape[1:]))
 
 
 def _read_run(entry: h5py.Group, path: Path) -> Run:
@@ -138,13 +138,13 @@ def _read_run(entry: h5py.Group, path: Path) -> Run:
     masks = datasets["masks"][()]
     intact = checksum == NOT_SEALED or checksum == checksum_of({**header.columns, "masks": masks})
     intact = intact or seal[()] != checksum  # A resume has begun meanwhile.
-    return header.run(all_masks(header.optics.checked_masks(masks), header.count), bool(intact))
+    return header.run(header.optics.checked_masks(masks), bool(intact))
 
 
 def _read_header(entry: h5py.Group, path: Path, known: Run | None = None) -> RunHeader:
     optics = known.optics if known else Optics.from_settings(read_value(entry["optics"]))
     info, datasets = known.info if known else read_info(entry), stored_arrays(entry)
-    count = len(datasets["masks" if MASK_SET not in entry else "status"])
+    count = len(datasets["status" if (replays := MASK_SET in entry) else "masks"])
     check_size(optics.shape, count)
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(COLUMNS, (count,))
     shapes |= {"ending": (), "checksum": ()}
@@ -153,8 +153,9 @@ def _read_header(entry: h5py.Group, path: Path, known: Run | None = None) -> Run
         if dataset.shape != shapes[name] or dataset.dtype.kind not in "biuf":
             raise ValueError(f"{PATHS[name]} is not numbers of the shape {shapes[name]}")
     ending = Ending(int(datasets["ending"][()]))
-    columns = {n: datasets[n][()].astype(COLUMNS[n][0]) for n in PATHS if n in COLUMNS}
-    return RunHeader(path, int(entry.file.attrs["format_version"]), optics, info, ending, columns)
+    columns = {n: np.asarray(datasets[n][()], COLUMNS[n][0]) for n in PATHS if n in COLUMNS}
+    version = int(entry.file.attrs["format_version"])
+    return RunHeader(path, version, optics, info, ending, replays, columns)
 
 
 def _padded(values: NDArray[Any], count: int, blank: float) -> NDArray[Any]:
@@ -165,11 +166,15 @@ def _padded(values: NDArray[Any], count: int, blank: float) -> NDArray[Any]:
 def _repeat_virtually(entry: h5py.Group, count: int) -> None:
     """Let any reader see a mask for each reading, although the set is stored once."""
     stored = entry[MASK_SET]
-    source = h5py.VirtualSource(".", stored.name, stored.shape, stored.dtype)  # "." is this file.
-    layout = h5py.VirtualLayout((count, *stored.shape[1:]), stored.dtype)
-    for start in range(0, count, len(stored)):
-        layout[start : start + len(stored)] = source[: count - start]
-    entry.create_virtual_dataset(PATHS["masks"], layout)
+    period, *shape = stored.shape
+    source, whole = stored.id.get_space(), h5py.h5s.create_simple((count, *shape))
+    mappings = h5py.h5p.create(h5py.h5p.DATASET_CREATE)  # VirtualLayout takes 1 ms for each.
+    for start in range(0, count, period):
+        block = (min(period, count - start), *shape)
+        source.select_hyperslab((0, 0, 0), (1, 1, 1), block=block)
+        whole.select_hyperslab((start, 0, 0), (1, 1, 1), block=block)
+        mappings.set_virtual(whole, b".", stored.name.encode(), source)  # "." is this file.
+    h5py.h5d.create(entry.id, PATHS["masks"].encode(), stored.id.get_type(), whole, mappings)
 
 
 def _describe(entry: h5py.Group, reading_units: str) -> None:

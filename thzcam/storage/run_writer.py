@@ -20,7 +20,7 @@ from thzcam.storage.files import StrPath, reporting, write_whole
 from thzcam.storage.kept_file import KeptFile
 from thzcam.storage.nexus import LIBRARIES, open_entry
 from thzcam.storage.run import COLUMNS, Change, Ending, Flag, Run
-from thzcam.storage.run_file import all_masks, read_header, save_run
+from thzcam.storage.run_file import read_header, save_run
 from thzcam.storage.run_layout import (
     FORMAT_VERSION,
     NOT_SEALED,
@@ -37,7 +37,8 @@ _TAKEN = np.uint8(Flag.TAKEN)
 class RunWriter:
     """The one writer of a run file: a new one made from `start`, or else an existing one.
 
-    `chosen` counts the masks stored so far, and `taken` the readings. Mishaps go to `report`.
+    Of its `count` places, `chosen` have their masks and `taken` their readings. Replayed masks
+    repeat with a `period` below `count`. Mishaps go to `report`.
     """
 
     def __init__(
@@ -72,10 +73,16 @@ class RunWriter:
         """Where the run is now, which changes if its file has to be rescued."""
         return self._file.path
 
+    def masks(self, start: int, end: int) -> NDArray[np.int8]:
+        stored = self._arrays["masks"]
+        return (
+            stored[start:end] if end <= self.period else stored[np.arange(start, end) % len(stored)]
+        )
+
     def begin(self, position_mm: float | None) -> None:
         """Readings are about to be taken, as a new segment."""
         self.mark(Ending.NOT_YET)
-        left = len(self.masks) - self.taken
+        left = self.count - self.taken
         segment = int(self._arrays["segments"][self.taken - 1]) + 1 if self.taken else 0
         self._put("segments", self.taken, np.full(left, segment))
         stage_mm = math.nan if position_mm is None else position_mm
@@ -100,10 +107,12 @@ class RunWriter:
         clock_s: float | NDArray[np.float64],
     ) -> None:
         """Store readings from `place` on, with their times by `time.perf_counter`."""
-        self._put("intensities", place, values)
-        self._put("quadratures", place, quadratures)
-        self._put("times_s", place, clock_s - self._clock_zero_s)
-        self._put("status", place, flags | _TAKEN)  # Last, since it is the record of progress.
+        self._file.write(
+            self._piece("intensities", place, values),
+            self._piece("quadratures", place, quadratures),
+            self._piece("times_s", place, clock_s - self._clock_zero_s),
+            self._piece("status", place, flags | _TAKEN),  # Last: it is the record of progress.
+        )
         self.taken += len(values)
 
     def mark(self, ending: Ending) -> None:
@@ -129,7 +138,7 @@ class RunWriter:
         ending = Ending(int(self._arrays["ending"]))
         columns = {name: self._arrays[name].copy() for name in PATHS if name in COLUMNS}
         header = replace(self._header, path=self.path, ending=ending, columns=columns)
-        return header.run(self.masks, self._intact)
+        return header.run(self._arrays["masks"], self._intact)
 
     def _open(self, path: Path) -> None:
         self._header = header = read_header(path)
@@ -151,10 +160,12 @@ class RunWriter:
         }
         checksum = self._arrays.get("checksum", NOT_SEALED)
         self._intact = bool(checksum == NOT_SEALED or checksum == checksum_of(self._arrays))
-        self.period = len(self._arrays["masks"])  # After so many masks they repeat, if at all.
-        self.masks = all_masks(self._arrays["masks"], header.count)
-        self.masks.flags.writeable = False
+        self._arrays["masks"].flags.writeable = False
+        self.count, self.period = header.count, len(self._arrays["masks"])
 
     def _put(self, name: str, place: int, values: ArrayLike) -> None:
+        self._file.write(self._piece(name, place, values))
+
+    def _piece(self, name: str, place: int, values: ArrayLike) -> tuple[int, bytes]:
         offset, dtype, stride = self._places[name]
-        self._file.write(offset + place * stride, np.asarray(values, dtype).tobytes())
+        return offset + place * stride, np.asarray(values, dtype).tobytes()

@@ -16,7 +16,7 @@ from thzcam.storage.run import Run
 from thzcam.storage.run_file import RunHeader, load, read_header
 from thzcam.storage.run_lock import check_no_writer
 from thzcam.validation import checked
-from thzcam.workflows.catalogue import scan_of, standoffs_left_mm
+from thzcam.workflows.catalogue import scan_of
 from thzcam.workflows.good_enough import uncertainty_of
 from thzcam.workflows.scan import ScanPart, request_after, scan_paths, take_rest
 
@@ -36,7 +36,7 @@ class Remainder:
     @property
     def standoffs_mm(self) -> tuple[float, ...]:
         """Those that were not begun."""
-        return standoffs_left_mm(self.runs)
+        return self.runs[-1].info.standoffs_left_mm
 
     @property
     def caveat(self) -> str:

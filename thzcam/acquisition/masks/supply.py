@@ -62,7 +62,7 @@ class MaskSupply:
     def end(self) -> None:
         """Store the closing references now, unless they are there."""
         if self.ending is None:
-            self._writer.add_masks(*with_references(self._writer.masks[:0], 0, last=True))
+            self._writer.add_masks(*with_references(self._writer.masks(0, 0), 0, last=True))
             self.ending = Ending.GOOD_ENOUGH
 
     def close(self) -> None:
