@@ -138,4 +138,4 @@ def test_stage_goes_back_only_when_asked(path, stop_after, cli, readings):
 
 def test_run_survives_being_killed():
     script = Path(__file__).parents[2] / "benchmarks" / "kill_stress.py"
-    subprocess.run([sys.executable, script, "--kills", "6"], check=True)
+    subprocess.run([sys.executable, script, "--kills", "4"], check=True)

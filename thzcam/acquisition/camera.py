@@ -190,7 +190,8 @@ class Camera:
             position_mm = self.positioner.position_mm()
             optics = self.positioner.optics_at(position_mm)
             source, pace = request.source(optics), self.checked_pace(request.settle_ms)
-            start = plan_run(source, optics, self._info(request, pace), position_mm)
+            with control.in_force():  # Very many masks take long to make.
+                start = plan_run(source, optics, self._info(request, pace), position_mm)
             capacity = total_masks(source.plan.count, request.passes)
             with RunWriter(path, self._report, start, capacity, request.passes > 1) as writer:
                 self._fill(writer, lambda: source, pace, position_mm, on_reading, control)

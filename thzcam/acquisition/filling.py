@@ -113,7 +113,8 @@ class Filling:
                 self._prepared = min(self._writer.chosen, place - place % period + period)
                 with self._stop.in_force():
                     self._modulator.prepare(masks(place, self._prepared))
-            return _Taken(place, self._batches.take(masks(place, place + 1)), time.perf_counter())
+            mask = masks(place, place + 1).copy()  # Whoever keeps a view keeps the whole file.
+            return _Taken(place, self._batches.take(mask), time.perf_counter())
         end = self._end_of_batch(place)
         readings = self._take_persistently(masks(place, end), masks(end, self._end_of_batch(end)))
         since_s = np.arange(1, end - place + 1) * self._pace.period_s

@@ -153,7 +153,7 @@ def _read_header(entry: h5py.Group, path: Path, known: Run | None = None) -> Run
         if dataset.shape != shapes[name] or dataset.dtype.kind not in "biuf":
             raise ValueError(f"{PATHS[name]} is not numbers of the shape {shapes[name]}")
     ending = Ending(int(datasets["ending"][()]))
-    columns = {n: np.asarray(datasets[n][()], COLUMNS[n][0]) for n in PATHS if n in COLUMNS}
+    columns = {n: datasets[n][()].astype(COLUMNS[n][0], copy=False) for n in PATHS if n in COLUMNS}
     version = int(entry.file.attrs["format_version"])
     return RunHeader(path, version, optics, info, ending, replays, columns)
 
