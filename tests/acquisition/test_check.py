@@ -1,34 +1,31 @@
+import json
 import time
 from dataclasses import replace
 
 import pytest
 
 import thzcam
-from thzcam.workflows.check import check_bench, probe
+from thzcam.workflows.check import check_bench
 from thzcam_sim.devices import simulated_camera
 from thzcam_sim.settings import SimSettings
 
 
-@pytest.fixture(autouse=True)
-def short_steps(monkeypatch):
-    monkeypatch.setattr(probe, "_LONGEST_LATENCY_S", 0.01)
-
-
 def problems(camera, **options):
-    report = check_bench(camera, **options)
+    report = check_bench(camera, **{"longest_latency_s": 0.01} | options)
+    assert " --" not in str(report)  # The window shows it too, and has no flags.
     found = {f.name: f"{f.value}. {f.advice}" for f in report.findings if not f.ok}
     assert report.ok == (not found)
     return found
 
 
-def test_good_bench_passes_and_its_stage_stays_put():
+@pytest.mark.parametrize("bench", ["sim", "sim:triggered"])
+def test_good_bench_passes_and_its_stage_stays_put(bench):
     progress = []
-    with thzcam.Camera.open("sim") as camera:
+    with thzcam.Camera.open(bench) as camera:
         camera.stage.move_to = None
-        report = check_bench(camera, on_progress=lambda *step: progress.append(step))
-    assert report.ok
-    assert "--move-stage" in str(report)
-    assert progress[-1] == (len(progress), len(progress))
+        assert not problems(camera, on_progress=lambda *step: progress.append(step))
+    assert progress == sorted(progress)
+    assert progress[-1][0] == progress[-1][1] == progress[0][1]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +36,7 @@ def test_good_bench_passes_and_its_stage_stays_put():
         ({"optics": {"leak": 0.8}}, "Modulation depth", "36%"),
         ({"lag": 0.15}, "Settling time", "settle_ms"),
         ({"optics": {"chopped": "projector"}}, "Polarity", "correct chopped"),
-        ({"echo": (0.1, 0)}, "Echo ripple", "--cancel-echo"),
+        ({"echo": (0.1, 0)}, "Echo ripple", "cancel the echo"),
     ],
 )
 def test_each_fault_is_found_alone(optics, settings, name, words):
@@ -59,8 +56,7 @@ def test_inverted_masks_are_found_even_if_a_second_mistake_hides_them(optics, ch
     assert "Switch light_blocks" in problems(camera)["Polarity"]
 
 
-def test_projector_that_is_slower_than_stated_is_found(optics, monkeypatch):
-    monkeypatch.setattr(probe, "_LONGEST_LATENCY_S", 0.8)
+def test_projector_that_is_slower_than_stated_is_found(optics):
     camera = simulated_camera(optics)
     read, shown = camera.detector.read, []
 
@@ -72,7 +68,7 @@ def test_projector_that_is_slower_than_stated_is_found(optics, monkeypatch):
 
     camera.modulator.show = lambda mask: shown.append((mask, time.perf_counter()))
     camera.detector.read = read_late
-    assert "latency_ms" in problems(camera)["Settling time"]
+    assert "latency_ms" in problems(camera, longest_latency_s=0.8)["Settling time"]
 
 
 def test_overload_failure_and_stop_are_findings(optics):
@@ -86,6 +82,25 @@ def test_overload_failure_and_stop_are_findings(optics):
 
 
 def test_command_fails_if_anything_needs_fixing(cli):
-    assert cli("check", "sim")[0] == 0
+    status, printed = cli("check", "sim", "--json")
+    report = json.loads(printed)
+    assert (status, report["ok"]) == (0, True)
+    assert report["findings"][0].keys() == {"name", "value", "ok", "advice"}
     status, printed = cli("check", "sim:blocked")
     assert (status, "FIX  Signal" in printed) == (1, True)
+
+
+@pytest.mark.parametrize(("range_v", "advised"), [(1.0, True), (0.005, False)])
+def test_signal_that_is_tiny_for_its_range_gets_advice(optics, range_v, advised):
+    camera = simulated_camera(replace(optics, gain=1e-7))
+    camera.detector.range_limit = lambda: range_v
+    report = check_bench(camera, longest_latency_s=0.01)
+    (finding,) = (finding for finding in report.findings if finding.name == "Range")
+    assert (report.ok, "tiny" in finding.advice) == (True, advised)
+
+
+def test_stop_sends_the_stage_nowhere_else(optics):
+    camera, moves = simulated_camera(optics), []
+    camera.stage.move_to = moves.append
+    found = problems(camera, move_stage=True, stop=lambda: len(moves) == 3)
+    assert ("stays where it stopped" in found["Check"], len(moves)) == (True, 3)

@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-import numpy as np
-
 from thzcam.acquisition.devices import Detector, Modulator, Reading
 from thzcam.acquisition.passes import agree, merged
 from thzcam.acquisition.timed import Pace, Player, Readings, Recorder, TriggerError
@@ -153,5 +151,4 @@ class _Poller(Recorder):
             self._wait(self._apart_s)
             more = Reading.of(self._detector.read())
             value, quadrature, flags = value + more[0], quadrature + more[1], flags | more[2]
-        means = np.array([value / self._averages]), np.array([quadrature / self._averages])
-        return Readings(*means, np.array([flags], np.uint8))
+        return Readings.single(value / self._averages, quadrature / self._averages, flags)

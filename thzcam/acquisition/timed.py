@@ -64,6 +64,10 @@ class Readings:
     quadratures: NDArray[np.float64]
     flags: NDArray[np.uint8]
 
+    @classmethod
+    def single(cls, value: float, quadrature: float, flags: int) -> "Readings":
+        return cls(np.array([value]), np.array([quadrature]), np.array([flags], np.uint8))
+
     def __len__(self) -> int:
         return len(self.values)
 

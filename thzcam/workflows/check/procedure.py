@@ -1,37 +1,52 @@
 """The steps of the bench check, in order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
+from thzcam.acquisition.batches import fastest_hz
 from thzcam.acquisition.camera import Camera
-from thzcam.control import Control, Stop
+from thzcam.acquisition.devices import Modulator
+from thzcam.control import Control, OnProgress, Stop
 from thzcam.errors import DeviceError, InputError, StoppedError
-from thzcam.workflows.check import verdicts
-from thzcam.workflows.check.probe import RIPPLE_POSITIONS, Probe, Survey
+from thzcam.optics.masks import bernoulli
+from thzcam.validation import Positive, checked
+from thzcam.workflows.check import batch_tests, verdicts
+from thzcam.workflows.check.probe import (
+    NOISE_READINGS,
+    RIPPLE_POSITIONS,
+    RIPPLE_READINGS,
+    DetectorResponse,
+    Probe,
+)
 from thzcam.workflows.check.report import BenchReport, Finding
 
 
+@checked()
 def check_bench(
     camera: Camera,
     *,
     move_stage: bool = False,
-    on_progress: Callable[[int, int], object] | None = None,
+    longest_latency_s: Positive = 0.4,
+    on_progress: OnProgress = None,
     stop: Stop = None,
 ) -> BenchReport:
-    """Measure the signal, noise, modulation depth, polarity and settling time.
+    """Measure the signal, noise, modulation depth, polarity, and the settling or the trigger.
 
     With `move_stage`, also the echo's ripple: the stage goes half a wavelength, and back.
+    `longest_latency_s` is how long to wait for a projector that is slower than the bench file says.
     """
     findings: list[Finding] = []
-    with camera.exclusively(), (stopping := Control(stop)).catching_ctrl_c():
+    control = Control(stop, on_progress)
+    with camera.exclusively(), control.catching_ctrl_c():
         try:
             findings += _identities(camera)
-            probe = Probe(camera, move_stage and camera.stage is not None, on_progress, stopping)
+            probe = Probe(camera, control, _further_readings(camera, move_stage), longest_latency_s)
             for finding in _measured(camera, probe, move_stage):
                 findings.append(finding)
         except StoppedError:
-            findings.append(Finding("Check", "stopped", False, "Run it again to the end."))
+            advice = "Run it again to the end." + " The stage stays where it stopped." * move_stage
+            findings.append(Finding("Check", "stopped", False, advice))
         except DeviceError as error:
             findings.append(Finding("Check", "an instrument failed", False, str(error)))
     return BenchReport(findings)
@@ -45,15 +60,27 @@ def _identities(camera: Camera) -> Iterator[Finding]:
         yield Finding.judged(name.capitalize(), device.identity(), not left_over, remedy)
 
 
+def _further_readings(camera: Camera, move_stage: bool) -> int:
+    ripple = RIPPLE_POSITIONS * RIPPLE_READINGS * (move_stage and camera.stage is not None)
+    if camera.timing.rate_hz:
+        return ripple + batch_tests.TRIGGERED_PASSES * len(batch_tests.CODE) + NOISE_READINGS
+    return ripple + len(batch_tests.CODE) * _takes_batches(camera.modulator)
+
+
+def _takes_batches(modulator: Modulator) -> bool:
+    return type(modulator).prepare is not Modulator.prepare
+
+
 def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Finding]:
-    survey, optics, units = probe.survey(), camera.positioner.optics, camera.detector.units
-    yield verdicts.flags(survey)
-    yield (signal := verdicts.signal(survey, units))
+    response, optics, units = probe.response(), camera.positioner.optics, camera.detector.units
+    yield verdicts.flags(probe.flags)
+    yield (signal := verdicts.signal(response, units))
     if signal.ok:
-        yield verdicts.noise(survey, units)
-        yield verdicts.depth(survey, optics)
-        yield verdicts.polarity(survey, optics)
-        yield verdicts.settling(survey)
+        if limit := camera.detector.range_limit():
+            yield verdicts.use_of_range(response, limit, units)
+        yield verdicts.depth(response, optics)
+        yield verdicts.polarity(response, optics)
+        yield from (_triggered if probe.pace.rate_hz else _stepped)(camera, probe, response)
     if (position_mm := camera.positioner.position_mm()) is None:
         return
     try:
@@ -63,21 +90,43 @@ def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Findin
         return
     yield Finding("Stand-off", f"{standoff_mm:.3f} mm, with the stage at {position_mm:.3f} mm")
     if signal.ok and move_stage:
-        yield _ripple(camera, probe, survey, position_mm)
+        yield _ripple(camera, probe, response, position_mm)
     elif signal.ok:
-        advice = "To measure it, let the stage move by half a wavelength: thzcam check --move-stage"
+        advice = "To measure it, let the check move the stage by half a wavelength."
         yield Finding("Echo ripple", "not measured", True, advice)
 
 
-def _ripple(camera: Camera, probe: Probe, survey: Survey, start_mm: float) -> Finding:
+def _stepped(camera: Camera, probe: Probe, response: DetectorResponse) -> Iterator[Finding]:
+    yield verdicts.noise(response, camera.detector.units)
+    yield (settling := verdicts.settling(response))
+    if settling.ok and _takes_batches(camera.modulator):
+        yield batch_tests.order(probe, response)
+
+
+def _triggered(camera: Camera, probe: Probe, response: DetectorResponse) -> Iterator[Finding]:
+    asked = f"{probe.pace.rate_hz:g} masks a second"
+    try:
+        batches = probe.timed(single_pass=False)
+    except InputError as error:
+        yield Finding("Rate", asked, False, str(error))
+        return
+    limit_hz = fastest_hz(camera.modulator, camera.detector, probe.pace.settle_s)
+    yield Finding("Rate", f"{asked}, of at most {limit_hz:.7g}")
+    yield (trigger := batch_tests.trigger(probe, response))
+    if trigger.ok:
+        repeated = probe.take(bernoulli(probe.shape, 1).repeat(NOISE_READINGS, axis=0), batches)
+        yield verdicts.noise(response.with_noise_of(repeated), camera.detector.units)
+
+
+def _ripple(camera: Camera, probe: Probe, response: DetectorResponse, start_mm: float) -> Finding:
     positioner = camera.positioner
     away = positioner.travel.direction if positioner.travel else 1
     for direction in (away, -away):
         span_mm = direction * positioner.optics.wavelength_mm / 2
         positions_mm = start_mm + np.linspace(0, span_mm, RIPPLE_POSITIONS)
         if all(map(positioner.reaches, positions_mm)):
-            open_reads_more = abs(survey.open) > abs(survey.closed)
-            dark = survey.closed if open_reads_more else survey.open
+            open_reads_more = abs(response.open) > abs(response.closed)
+            dark = response.closed if open_reads_more else response.open
             return verdicts.ripple(probe.ripple(positions_mm, open_reads_more), dark)
     advice = "The stage needs half a wavelength of room within limits_mm."
     return Finding("Echo ripple", "not measured", False, advice)

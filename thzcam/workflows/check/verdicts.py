@@ -6,14 +6,16 @@ import numpy as np
 
 from thzcam.optics.model import Optics
 from thzcam.storage.run import Flag
-from thzcam.workflows.check.probe import Signals, Survey
+from thzcam.workflows.check.probe import DetectorResponse, Signals
 from thzcam.workflows.check.report import Finding
 
 _LEAST_SWING_OVER_NOISE = 10
 _LEAST_SIGNAL_TO_NOISE = 50
 _LEAST_DEPTH = 0.5
-_SETTLED_WITHIN = 0.015
+SETTLED_WITHIN = 0.015
 _MOST_RIPPLE = 0.03
+_LEAST_OF_RANGE = 0.02  # With 16 bits, a half-open mask then has 160 steps: about its noise.
+_HEADROOM = 1.5
 _FLAG_ADVICE = {
     Flag.OVERLOAD: "Choose a less sensitive range: the open mask must fit in it.",
     Flag.UNLOCKED: "The lock-in lost its reference. Check the chopper and its cable.",
@@ -21,41 +23,52 @@ _FLAG_ADVICE = {
 }
 
 
-def flags(survey: Survey) -> Finding:
-    raised = [flag for flag in _FLAG_ADVICE if survey.flags & flag]
+def flags(seen: int) -> Finding:
+    raised = [flag for flag in _FLAG_ADVICE if seen & flag]
     names = ", ".join(str(flag.name).lower() for flag in raised)
     return Finding(
         "Flags", names or "none", not raised, " ".join(map(_FLAG_ADVICE.__getitem__, raised))
     )
 
 
-def signal(survey: Survey, units: str) -> Finding:
+def signal(response: DetectorResponse, units: str) -> Finding:
     return Finding.judged(
         "Signal",
-        f"open {abs(survey.open):.3g} {units}".strip()
-        + f", closed {abs(survey.closed):.3g} {units}".rstrip(),
-        survey.swing > _LEAST_SWING_OVER_NOISE * survey.noise,
+        f"open {abs(response.open):.3g} {units}".strip()
+        + f", closed {abs(response.closed):.3g} {units}".rstrip(),
+        response.swing > _LEAST_SWING_OVER_NOISE * response.noise,
         "The masks hardly change the reading. Check that the source and the chopper are on, that "
         "the light falls where the beam crosses the wafer, and that the sample lets some through.",
     )
 
 
-def noise(survey: Survey, units: str) -> Finding:
-    useful = abs(survey.half_open - survey.closed)
-    ratio = useful / survey.noise if survey.noise else math.inf
+def use_of_range(response: DetectorResponse, limit: float, units: str) -> Finding:
+    """Only advice: if the converter's steps do harm, that shows as noise."""
+    largest = max(abs(response.open), abs(response.closed))
+    advice = (
+        "The signal is tiny for this range, and uses few of the converter's steps. Choose the "
+        f"most sensitive range that holds {_HEADROOM * largest:.2g} {units}, and the empty beam."
+    )
+    value = f"the signal fills {100 * largest / limit:.2g}% of {limit:g} {units}"
+    return Finding("Range", value, True, advice if largest < _LEAST_OF_RANGE * limit else "")
+
+
+def noise(response: DetectorResponse, units: str) -> Finding:
+    useful = abs(response.half_open - response.closed)
+    ratio = useful / response.noise if response.noise else math.inf
     factor = math.ceil((_LEAST_SIGNAL_TO_NOISE / max(ratio, 1)) ** 2)
     return Finding.judged(
         "Noise",
-        f"{survey.noise:.2g} {units}".strip() + f", 1/{ratio:.0f} of a half-open mask's signal",
+        f"{response.noise:.2g} {units}".strip() + f", 1/{ratio:.0f} of a half-open mask's signal",
         ratio >= _LEAST_SIGNAL_TO_NOISE,
         f"Make the time constant, or averages in [acquisition], {factor} times as large.",
     )
 
 
-def depth(survey: Survey, optics: Optics) -> Finding:
+def depth(response: DetectorResponse, optics: Optics) -> Finding:
     if optics.chopped == "projector":
         return Finding("Modulation depth", "not measurable with a chopped projector")
-    share = survey.swing / max(abs(survey.open), abs(survey.closed))
+    share = response.swing / max(abs(response.open), abs(response.closed))
     return Finding.judged(
         "Modulation depth",
         f"{min(share, 1):.0%}",
@@ -65,12 +78,14 @@ def depth(survey: Survey, optics: Optics) -> Finding:
     )
 
 
-def polarity(survey: Survey, optics: Optics) -> Finding:
+def polarity(response: DetectorResponse, optics: Optics) -> Finding:
     """Intensity is the square of a sum, so a half-open mask reads nearer to the blocked beam."""
-    nearer_closed = abs(survey.half_open - survey.open) - abs(survey.half_open - survey.closed)
-    as_stated = (abs(survey.open) > abs(survey.closed)) == (optics.chopped == "source")
+    nearer_closed = abs(response.half_open - response.open) - abs(
+        response.half_open - response.closed
+    )
+    as_stated = (abs(response.open) > abs(response.closed)) == (optics.chopped == "source")
     switch = "Switch light_blocks in [modulator]"
-    clear = abs(nearer_closed) > 0.15 * survey.swing + 5 * survey.noise
+    clear = abs(nearer_closed) > 0.15 * response.swing + 5 * response.noise
     if optics.detection == "coherent" and clear:
         if nearer_closed < 0:
             return Finding("Polarity", "the open mask blocks the beam", False, f"{switch}.")
@@ -80,20 +95,20 @@ def polarity(survey: Survey, optics: Optics) -> Finding:
         )
     else:
         remedy = f"{switch}, or else correct chopped in [optics]."
-    larger = "open" if abs(survey.open) > abs(survey.closed) else "closed"
+    larger = "open" if abs(response.open) > abs(response.closed) else "closed"
     return Finding.judged("Polarity", f"the {larger} mask reads more", as_stated, remedy)
 
 
-def settling(survey: Survey) -> Finding:
-    tolerance = _SETTLED_WITHIN * survey.swing + 4 * survey.noise
-    near = abs(survey.step_signals - survey.open) < tolerance
+def settling(response: DetectorResponse) -> Finding:
+    tolerance = SETTLED_WITHIN * response.swing + 4 * response.noise
+    near = abs(response.step_signals - response.open) < tolerance
     # Two in a row, so that a spike later on does not count as unsettled.
     first = int(np.argmax(np.append(near[:-1] & near[1:], True)))
-    settled_ms = 1000 * survey.step_times_s[first]
+    settled_ms = 1000 * response.step_times_s[first]
     return Finding.judged(
         "Settling time",
-        f"within {settled_ms:.1f} ms; a run waits {1000 * survey.wait_s:.1f} ms",
-        first == 0 or survey.step_times_s[first - 1] < survey.wait_s,
+        f"within {settled_ms:.1f} ms; a run waits {1000 * response.wait_s:.1f} ms",
+        first == 0 or response.step_times_s[first - 1] < response.wait_s,
         "Each reading would hold some of the mask before. Raise latency_ms in [modulator], or set "
         f"settle_ms = {math.ceil(1.5 * settled_ms)} in [acquisition].",
     )
@@ -109,6 +124,6 @@ def ripple(signals: Signals, dark: complex) -> Finding:
         "Echo ripple",
         f"±{share:.1%} over half a wavelength",
         share <= _MOST_RIPPLE,
-        "The beam bounces between wafer and sample. Tilt the sample by a few degrees, or average "
-        "three positions: thzcam acquire --cancel-echo.",
+        "The beam bounces between wafer and sample. Tilt the sample by a few degrees, or take runs "
+        "that cancel the echo, from three positions.",
     )
