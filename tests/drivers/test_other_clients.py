@@ -11,6 +11,8 @@ from qcodes.instrument_drivers import stanford_research
 from zaber_motion import BadDataException
 from zaber_motion.ascii import Connection
 
+from thzcam.optics.masks import bernoulli
+
 
 @pytest.fixture
 def pymeasure_client(served):
@@ -63,6 +65,21 @@ def test_qcodes_drives_the_sr830(qcodes_client):
     lockin.phase(120)
     assert (lockin.time_constant(), lockin.ch1_display()) == (1e-5, "X")
     assert lockin.snap("x", "y") == pytest.approx([volts, 0], abs=1e-5)
+
+
+def test_qcodes_captures_one_sample_for_each_trigger_from_the_sr860(qcodes_client):
+    lockin, bench, _ = qcodes_client(stanford_research.SR860, "sr860")
+    lockin.time_constant(1e-6)
+    lockin.buffer.capture_config("X,Y")
+    lit = bernoulli((28, 28), 5) == 0
+
+    def play():
+        lockin.buffer.capture_status()  # By which it has started.
+        bench.beam.play(lit, 1e-3, (0, 5e-4), lit[-1])
+
+    captured = lockin.buffer.capture_one_sample_per_trigger(5, play)
+    expected = bench.beam.virtual.read_many((~lit).view(np.int8))
+    np.testing.assert_allclose(captured["X"] + 1j * captured["Y"], expected, 1e-5)
 
 
 def test_pymeasure_drives_the_sr860(pymeasure_client):

@@ -122,7 +122,7 @@ def test_lost_status_voids_the_batch_and_spoilt_data_are_read_again(rig, detecto
 @pytest.mark.parametrize(("detector", "count"), [("sr830", 140), ("sr860", 1100)])
 def test_buffer_is_read_in_several_parts_on_a_serial_line(rig, detector, count):
     pair = rig("alp", detector, use_terminals=HAS_TERMINALS)
-    pair.batches.passes = 1
+    pair.batches.passes, pair.detector.block_end = 1, ""
     pair.assert_takes(bernoulli((28, 28), count))
 
 

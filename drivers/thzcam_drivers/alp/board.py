@@ -14,7 +14,7 @@ from thzcam_drivers.layout import Tiles
 try:
     import ALP4
 except ImportError:
-    raise DeviceError('A Vialux ALP needs ALP4lib: pip install "thzcam[alp]"') from None
+    raise DeviceError("A Vialux ALP needs ALP4lib: pip install ALP4lib") from None
 
 _PICTURES_IN_A_PUT = 32  # A put cannot be stopped, and its pictures are in memory here too.
 _MOST_SEQUENCES = 256

@@ -14,7 +14,7 @@ class UsbReports:
         try:
             import hid
         except ImportError:
-            raise DeviceError('The DLPC900 needs hidapi: pip install "thzcam[dlpc900]"') from None
+            raise DeviceError("The DLPC900 needs hidapi: pip install hidapi") from None
         self._device, self._timeout_ms = hid.device(), max(1, round(1000 * timeout_s))
         # The board has a second interface under the same numbers, which takes no commands.
         found = [one for one in hid.enumerate(_VENDOR, _PRODUCT) if one["interface_number"] == 0]

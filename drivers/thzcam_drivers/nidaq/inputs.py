@@ -15,7 +15,7 @@ try:
     from nidaqmx.error_codes import DAQmxErrors
     from nidaqmx.stream_readers import AnalogMultiChannelReader
 except ImportError:
-    raise DeviceError('An NI device needs nidaqmx: pip install "thzcam[nidaq]"') from None
+    raise DeviceError("An NI device needs nidaqmx: pip install nidaqmx") from None
 
 
 @contextmanager

@@ -40,6 +40,7 @@ class EmulatedSR860(EmulatedLockIn):
     }
     BY_CHANNEL: ClassVar = {"COFA": "0", "COFP": "0", "CRAT": "0"}
     FIRST_OUTPUT, MOST_SNAPPED, INPUT_OVERLOAD = 0, 3, 1 << 4
+    block_end = "\n"  # Whether any follows a block of data is unknown: clients differ.
     line_end = re.compile(rb"\n")
     stale_replies = b"SR860 ready\r\n0.987654,-0.123456;0;0\n3\n"
 
@@ -50,7 +51,7 @@ class EmulatedSR860(EmulatedLockIn):
             arguments = rest.replace(" ", "").split(",") * bool(rest)
             replies.append(self.execute(head.removesuffix("?"), head.endswith("?"), arguments))
         joined = ";".join(filter(None, replies))
-        return joined if joined.startswith("#") else joined and f"{joined}\n"
+        return joined and joined + (self.block_end if joined.startswith("#") else "\n")
 
     def query(self, name: str, arguments: list[str]) -> str:
         match name:
