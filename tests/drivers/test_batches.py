@@ -82,24 +82,34 @@ def noisy_pass(signals, seed):
     return Readings(signals + noise[0], noise[1], np.zeros(len(signals), np.uint8))
 
 
-@pytest.mark.parametrize("slipped", [slice(7, 8), slice(100, 140), slice(2, 398)])
-def test_third_pass_outvotes_one_whose_readings_slipped(slipped):
+def passes_with(*slips):
+    """Three passes, of which the first few each hold the next mask's readings over a stretch."""
     signals = 1 + 0.07 * np.random.default_rng(0).standard_normal(400)
-    spoilt = signals.copy()
-    spoilt[slipped] = np.roll(signals, -1)[slipped]
-    passes = [noisy_pass(values, seed) for seed, values in enumerate([spoilt, signals, signals], 1)]
+    values = np.tile(signals, (3, 1))
+    for row, slipped in zip(values, slips, strict=False):
+        row[slipped] = np.roll(signals, -1)[slipped]
+    return signals, [noisy_pass(row, seed) for seed, row in enumerate(values, 1)]
+
+
+def test_third_pass_outvotes_a_late_pulse_and_spikes():
+    signals, passes = passes_with(slice(7, 8))
     assert (agree(passes[:2]), agree(passes[1:])) == (False, True)
+    passes[1].values[::40] *= 3
     np.testing.assert_allclose(merged(passes).values, signals, atol=0.012)
 
 
-def test_passes_of_pure_noise_agree_and_passes_that_all_slipped_are_void():
-    assert agree([noisy_pass(np.zeros(400), seed) for seed in range(3)])
-    signals = np.random.default_rng(0).random(400)
-    passes = [noisy_pass(signals.copy(), seed) for seed in range(3)]
-    for readings, slip in zip(passes, (-1, 0, 1), strict=True):
-        readings.values[50:90] = np.roll(signals, slip)[50:90]
-    with pytest.raises(TriggerError, match="No two passes"):
-        merged(passes)
+@pytest.mark.parametrize(
+    "slips", [[slice(100, 110)], [slice(2, 398)], [slice(20, 80), slice(52, 53)]]
+)
+def test_readings_that_slipped_void_their_batch_even_if_another_pass_backs_one(slips):
+    with pytest.raises(TriggerError, match="which mask gave which reading"):
+        merged(passes_with(*slips)[1])
+
+
+@pytest.mark.parametrize("noise", [0.0, 1.0])
+def test_passes_through_a_blocked_beam_agree(noise):
+    signals = noise * np.random.default_rng(0).standard_normal((3, 2, 400))
+    assert agree([Readings(x, y, np.zeros(400, np.uint8)) for x, y in signals])
 
 
 def test_stop_halts_a_lab_s_own_stage_and_is_no_failure():

@@ -7,18 +7,16 @@ from thzcam.workflows.check import check_bench
 
 @pytest.fixture
 def problems(served, connect):
-    def check(*faults, delay_periods=0.7, **options):
-        bench = served(*faults, **options)
-        bench.beam.trigger.delay_periods = delay_periods
-        report = check_bench(connect(bench), longest_latency_s=0.01)
+    def check(*faults, **options):
+        report = check_bench(connect(served(*faults, **options)), longest_latency_s=0.01)
         return {f.name: f"{f.value}. {f.advice}" for f in report.findings if not f.ok}
 
     return check
 
 
-def test_dlpc900_that_ignores_the_order_of_its_table_fails_until_it_gets_single_masks(problems):
-    assert "batch = 1" in problems("modulator:unordered").pop("Mask order")
-    assert not problems("modulator:unordered", tables={"modulator": {"batch": 1}})
+@pytest.mark.parametrize(("batch", "failed"), [(400, ["Mask order"]), (1, [])])
+def test_dlpc900_that_ignores_the_order_of_its_table_needs_single_masks(problems, batch, failed):
+    assert list(problems("modulator:unordered", tables={"modulator": {"batch": batch}})) == failed
 
 
 @pytest.mark.parametrize(

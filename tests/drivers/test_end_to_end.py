@@ -5,24 +5,52 @@ import pytest
 from skimage.metrics import structural_similarity
 
 import thzcam
+from thzcam.acquisition.bench import Bench
+from thzcam_sim.bench import VirtualBench
 from thzcam_sim.emulators import serve
 
 
-def test_image_over_the_wire_is_that_of_the_simulator_in_process(tmp_path):
-    scores = []
-    with serve(tmp_path / "bench.toml") as bench:
-        for number, source in enumerate([bench.path, "sim"]):
-            with thzcam.Camera.open(source) as camera:
-                run = camera.acquire(tmp_path / f"{number}.h5", 300)
-            image = thzcam.reconstruct(run, "tv", correct=False).image
-            scores.append(structural_similarity(image, bench.beam.virtual.truth(), data_range=1))
-    assert scores[0] == pytest.approx(scores[1], abs=0.02)
-    assert scores[0] > 0.7
+def ssim_of(bench, truth, path):
+    with thzcam.Camera.open(bench) as camera:
+        run = camera.acquire(path, 300)
+    image = thzcam.reconstruct(run, "tv", correct=False).image
+    return structural_similarity(image, truth, data_range=1)
+
+
+@pytest.fixture(scope="module")
+def stepped_ssim(tmp_path_factory):
+    """Of the simulator in this process."""
+    truth = VirtualBench.of(Bench.load("sim")).truth()
+    assert (ssim := ssim_of("sim", truth, tmp_path_factory.mktemp("stepped") / "run.h5")) > 0.7
+    return ssim
+
+
+@pytest.mark.filterwarnings("ignore:Trigger faults")
+@pytest.mark.parametrize(
+    ("modulator", "detector", "rate_hz"),
+    [
+        ("dlpc900", "sr830", None),
+        ("dlpc900", "sr830", 470),
+        ("dlpc900", "sr860", 9000),
+        ("dlpc900", "nidaq", 9000),
+        ("alp", "sr830", 470),
+        ("alp", "sr860", 20_000),
+        ("alp", "nidaq", 20_000),
+    ],
+)
+def test_image_is_that_of_the_stepped_simulator_whatever_befalls_the_trigger(
+    stepped_ssim, tmp_path, modulator, detector, rate_hz
+):
+    faults = ["trigger:drop:20", "trigger:double:80", "trigger:delay:360", "trigger:drop:1000"]
+    pair = {"modulator": modulator, "detector": detector, "rate_hz": rate_hz}
+    with serve(tmp_path / "bench.toml", **pair, stage="none", faults=faults) as bench:
+        ssim = ssim_of(bench.path, bench.beam.virtual.truth(), tmp_path / "run.h5")
+    assert ssim == pytest.approx(stepped_ssim, abs=0.02)
 
 
 def test_served_bench_works_unedited_from_another_process(cli, tmp_path):
     command = [sys.executable, "-m", "thzcam", "sim", "serve", "--write-bench", "bench.toml"]
-    command += ["--stage", "newport", "--fault", "detector:garbled:150-153"]
+    command += ["--stage", "newport", "--fault", "detector:garbled:185-188"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         try:
             assert b"DLPC900" in server.stdout.readline()

@@ -15,6 +15,7 @@ from thzcam.errors import DeviceError
 from thzcam.optics.masks import Masks
 
 TriggerEdge = Literal["rising", "falling"]
+Signals = NDArray[np.complex128]  # X + iY.
 
 
 class TriggerError(DeviceError):
@@ -72,7 +73,7 @@ class Readings:
         return len(self.values)
 
     @property
-    def signals(self) -> NDArray[np.complex128]:
+    def signals(self) -> Signals:
         """X + iY, with Y = 0 from a detector that has none."""
         return np.asarray(self.values + 1j * np.nan_to_num(self.quadratures), np.complex128)
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from thzcam.acquisition.batches import Batches
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.timed import Readings
+from thzcam.acquisition.timed import Readings, Signals
 from thzcam.control import Control
 from thzcam.errors import DeviceError
 from thzcam.optics.masks import Masks, bernoulli
 from thzcam.readings.noise import noise_of_steady
 
-Signals = NDArray[np.complex128]
 _STEP_READINGS, _SETTLED_READINGS, NOISE_READINGS, _HALF_OPEN_MASKS = 24, 5, 32, 7
 RIPPLE_POSITIONS, RIPPLE_READINGS = 9, 3
 

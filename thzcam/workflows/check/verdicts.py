@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from thzcam.acquisition.timed import Signals
 from thzcam.optics.model import Optics
 from thzcam.storage.run import Flag
-from thzcam.workflows.check.probe import DetectorResponse, Signals
+from thzcam.workflows.check.probe import DetectorResponse
 from thzcam.workflows.check.report import Finding
 
 _LEAST_SWING_OVER_NOISE = 10
