@@ -110,18 +110,20 @@ def test_one_action_gives_amplitude_phase_and_thickness(operator, qtbot):
     window = operator.launch()
     live = window.acquire.live
     operator.choose(window.acquire.form.scene, "wedge")
+    operator.type(window.acquire.form.index, "1,53")
     qtbot.keyClick(window, Qt.Key.Key_F5, Qt.KeyboardModifier.ShiftModifier)
     result = operator.final_image()
     assert [thzcam.load(path).optics.standoff_mm for path in operator.runs()] == [10, 14]
     assert len(result.run_uuids) == 2
-    np.testing.assert_array_equal(live.maps.left.image.image, result.image)
-    np.testing.assert_array_equal(live.maps.right.image.image, result.phase)
+    assert thzcam.load(operator.runs()[0]).info.refractive_index == 1.53
+    np.testing.assert_array_equal(live.maps.left.image.image, result.thickness_mm)
+    np.testing.assert_array_equal(live.maps.right.image.image, result.image)
+    steps_mm = live.profile.curve.yData[6:23:4]
+    assert steps_mm == pytest.approx([0.1, 0.2, 0.3, 0.4, 0.5], abs=0.06)
+    assert live.verdict.headline.text() == f"± {result.rms_uncertainty_of('thickness_mm'):.3f} mm"
 
-    operator.type(live.index, "1,53")
-    operator.wait(lambda: live.maps.second.currentText() == "Thickness (mm)")
-    assert live.maps.profile.curve.yData[6:23:4] == pytest.approx(
-        [0.1, 0.2, 0.3, 0.4, 0.5], abs=0.06
-    )
+    operator.choose(live.maps.first, "Phase (rad)")
+    assert live.verdict.headline.text() == f"± {result.rms_uncertainty_of('phase'):.3f} rad"
 
 
 def test_method_switches_while_a_continuous_series_goes_on(operator):
@@ -229,7 +231,7 @@ def test_a_hostile_name_and_a_blocked_beam_break_nothing(operator):
     operator.wait_until_idle()
     live = page.live
     operator.wait(
-        lambda: live.verdict.notes.warnings.isVisible() or live.outlook.property("tone") == "bad"
+        lambda: live.verdict.warnings.isVisible() or live.outlook.property("tone") == "bad"
     )
     assert [path.name for path in operator.runs()] == ["run-0001-b-C-x-b.h5"]
     assert page.queue.table.texts() == [[f"{name}, 60", "finished"]]

@@ -81,7 +81,7 @@ def test_monitor_flags_an_overload_and_outlasts_a_nan(optics):
         def read(self):
             return next(readings)
 
-    shown, ramp = [], -2 - 0.1 * np.arange(30) + np.random.default_rng(0).normal(0, 0.01, 30)
+    shown, ramp = [], -2 - 0.002 * np.arange(30) + np.random.default_rng(0).normal(0, 0.01, 30)
     spoilt = [thzcam.Reading(math.nan), thzcam.Reading(-99.0, flags=thzcam.Flag.OVERLOAD)]
     readings = iter([*map(thzcam.Reading, ramp), *spoilt])
     monitor = Monitor(thzcam.Camera(optics, Modulator(), Detector()))
@@ -92,7 +92,7 @@ def test_monitor_flags_an_overload_and_outlasts_a_nan(optics):
     assert not sound.flags
     assert math.isnan(blank.signal[-1])
     assert thzcam.Flag.OVERLOAD in overloaded.flags
-    assert overloaded.peak == pytest.approx(-ramp[-1])
+    assert overloaded.peak == pytest.approx(-ramp.min())
 
 
 def test_monitor_keeps_out_of_a_run_and_shows_its_mask_again_afterwards(tmp_path):
@@ -105,3 +105,15 @@ def test_monitor_keeps_out_of_a_run_and_shows_its_mask_again_afterwards(tmp_path
         before = monitor.read("left half").signal[-1]
         camera.acquire(tmp_path / "run.h5", 3, on_reading=interfere)
         assert monitor.read("left half").signal[-1] == pytest.approx(before, rel=0.05)
+
+
+def test_readings_have_the_same_sign_on_align_and_acquire(operator):
+    window = operator.launch(operator.bench_file(optics={"gain": -1e-7}))
+    align = operator.turn_to("Align")
+    operator.wait(lambda: align.readout.text().endswith("V"))
+    operator.type(operator.turn_to("Acquire").form.count, 20)
+    operator.click(window.acquire.start_button)
+    operator.wait_until_idle()
+    assert thzcam.load(operator.runs()[0]).intensities.mean() < 0
+    assert align.chart.curve.yData[-1] > 0
+    assert np.nanmin(window.acquire.watch.trace.curve.yData) > 0

@@ -1,12 +1,24 @@
 import os
 import subprocess
 import sys
+import time
 from functools import partial
 
 import psutil
+from PySide6.QtCore import Qt
 
+from thzcam.errors import StoppedError
 from thzcam.gui.backend.processes import ProcessEndedError
 from thzcam.gui.latest_request import LatestRequest
+
+
+def wait_for_a_stop(stop):
+    stop.report(1, 2)
+    stop.wait(600)
+
+
+def hang(desk):
+    time.sleep(600)
 
 
 def test_only_the_latest_request_is_answered(operator):
@@ -59,3 +71,26 @@ def test_no_process_outlives_a_killed_window():
 def test_the_window_s_own_process_never_loads_the_slow_libraries():
     script = "import sys, thzcam.gui.app; print({'torch', 'scipy', 'matplotlib'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"set()"
+
+
+def test_escape_ends_a_computation_and_frees_its_worker(operator, qtbot):
+    window = operator.launch()
+    station, answers = window.station, []
+    requests = LatestRequest(station, station.processes.files, "Waiting")
+    requests.ask(wait_for_a_stop, answers.append, answers.append)
+    operator.wait(lambda: requests.progress == (1, 2))
+    assert window.header.state.text() == "Waiting"
+    qtbot.keyClick(window, Qt.Key.Key_Escape)
+    operator.wait(lambda: answers)
+    assert isinstance(answers[0], StoppedError)
+    assert station.processes.files.submit(partial(abs, -1))[0].result(timeout=60) == 1
+
+
+def test_a_bench_that_ignores_a_stop_can_be_forced(operator):
+    window = operator.launch()
+    window.station.work("Hanging", hang)
+    operator.click(window.header.stop)
+    operator.wait(lambda: window.header.stop.text() == "Force stop")
+    operator.click(window.header.stop)
+    operator.wait_until_idle()
+    assert (window.header.state.text(), operator.error()) == ("Not connected", "")

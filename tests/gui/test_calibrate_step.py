@@ -40,4 +40,5 @@ def test_a_failed_fit_cannot_be_accepted(operator):
     operator.launch(operator.bench_file(snr=0.05))
     page = measure(operator)
     assert page.fit.warnings.isVisible()
+    assert "good" not in page.fit.hint.text()
     assert not page.accept.isEnabled()

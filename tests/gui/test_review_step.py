@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 import thzcam
 from thzcam.gui.theme import Theme
+from thzcam.gui.widgets.profile_plot import ProfilePlot
 from thzcam.gui.widgets.result_view import ResultView
 from thzcam.storage.calibration import Calibration
 
@@ -41,6 +42,9 @@ def test_browse_refocus_change_method_and_export(operator, run):
     page = operator.turn_to("Review")
     operator.wait(page.browser.table.texts)
     assert [row[::2] for row in page.browser.table.texts()] == [["<i>Star</i>", "156"]]
+    operator.wait(lambda: page.browser.thumbnails)
+    (small,) = page.browser.thumbnails.values()
+    assert len({small.toImage().pixel(x, 20) for x in range(small.width())}) > 3
     page.browser.table.selectRow(0)
     sharp = image(operator)
     assert sharp.run_uuids == [run.info.uuid]
@@ -72,10 +76,12 @@ def test_dropped_run_and_calibration_are_used(operator, run):
     assert window.review.isVisible()
     assert image(operator).optics.leak == 0
     drop(window, fit)
+    operator.wait(window.review.choices.calibration.currentData)
     assert image(operator).optics.leak == 0.02
 
     (junk := operator.home / "junk.h5").write_text("not a run")
     drop(window, junk)
+    operator.wait(operator.error)
     assert "is not a thzcam run file" in operator.error()
 
 
@@ -104,13 +110,44 @@ def test_an_unfinished_run_is_marked_and_resumes(operator):
 def test_maps_that_are_not_numbers_do_not_break_the_view(qtbot, optics, spoilt, value):
     qtbot.addWidget(window := QWidget())
     view = ResultView(Theme(window, "Light"), "")
+    profile = ProfilePlot(view.left.theme, view)
     view.resize(700, 400)
     values = np.full(optics.shape, 0.5)
     values[spoilt] = value
-    view.left.set_line((-6.75, -2.75), (6.75, -2.75))
+    view.handles.set_line((-2.75, -6.75), (-2.75, 6.75))
     view.show_result(thzcam.Result(image=values, uncertainty=values, optics=optics))
-    view.grab(), view.profile_card.grab()
+    view.grab(), profile.grab()
     assert view.left.image.getLevels().tolist() == [0, 1]
 
     view.show_result(thzcam.Result(image=np.eye(28), optics=optics))
-    assert view.profile.curve.yData.argmax() == 8
+    assert profile.curve.yData.argmax() == 8
+
+
+def test_zoom_pan_and_a_dragged_colour_range_last_until_a_double_click(qtbot, optics):
+    qtbot.addWidget(view := ResultView(Theme(window := QWidget(), "Light"), ""))
+    qtbot.addWidget(window)
+    view.resize(700, 400)
+    view.show()
+    view.show_result(
+        result := thzcam.Result(image=np.eye(28), uncertainty=np.eye(28), optics=optics)
+    )
+    left, screen = view.left, view.left.view.viewport()
+    place = left.view.mapFromScene(left.box.mapViewToScene(QPointF(4, 4)))
+    how = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
+    turn = QWheelEvent(place, screen.mapToGlobal(place), QPoint(), QPoint(0, 360), *how, False)
+    QApplication.sendEvent(screen, turn)
+    left.bar.region.setRegion((63, 150))
+    view.show_result(result)
+
+    zoomed = left.box.viewRect()
+    assert zoomed.width() == pytest.approx(zoomed.height())
+    assert zoomed.width() < 8
+    assert zoomed.contains(QPointF(4, 4))
+    assert view.right.box.viewRect() == zoomed
+    assert view.dragged_ranges() == {"image": tuple(left.image.getLevels())}
+    assert left.image.getLevels()[1] < 0.7
+
+    qtbot.mouseDClick(screen, Qt.MouseButton.LeftButton, pos=place)
+    qtbot.mouseRelease(screen, Qt.MouseButton.LeftButton, pos=place)
+    assert view.right.box.viewRect().width() == 14
+    assert left.image.getLevels().tolist() == [0, 1]

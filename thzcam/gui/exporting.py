@@ -1,5 +1,6 @@
-"""Asks where a result should go, and has it written."""
+"""Asks where something should go, and has it written."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -7,24 +8,42 @@ from PySide6.QtWidgets import QWidget
 
 from thzcam.gui import dialogs
 from thzcam.gui.station import Station
-from thzcam.results.export import formats
-from thzcam.results.result import Result
+from thzcam.gui.widgets.result_view import ResultView
+from thzcam.results.export.formats import export
+from thzcam.results.export.style import FigureStyle
+from thzcam.results.measuring.ensemble import Measured
 
-_KINDS = (
-    "Figure (*.png)",
-    "Figure (*.pdf)",
-    "Numbers (*.csv)",
-    "Numbers (*.npy)",
-    "Numbers (*.tiff)",
-    "Numbers and record (*.h5)",
-)
+FIGURE_KINDS = ("Figure (*.png)", "Figure (*.pdf)", "Figure (*.svg)")
+_ONE_MAP_KINDS = ("Numbers (*.csv)", "Numbers (*.npy)")
+_ALL_MAPS_KINDS = ("ImageJ (*.tiff)", "MATLAB (*.mat)", "Numbers and record (*.h5)")
 
 
-def export(page: QWidget, station: Station, result: Result, run: Path) -> None:
-    suggested = run.with_name(f"{run.stem}-image")
-    if chosen := dialogs.file_to_save(page, "Export the image", suggested, *_KINDS):
+def save_as(
+    page: QWidget,
+    station: Station,
+    suggested: Path,
+    kinds: Sequence[str],
+    write: Callable[[Path, bool], Sequence[Path] | None],
+) -> None:
+    """A worker calls `write(path, overwrite)`, which gives the files if it writes several."""
+
+    def announce(path: Path, written: Sequence[Path] | None) -> None:
+        station.announced.emit(f"Wrote {', '.join(each.name for each in written or [path])}")
+
+    if chosen := dialogs.file_to_save(page, "Save as", suggested, *kinds):
         station.compute(
-            station.processes.files,
-            partial(formats.export, result, *chosen),
-            lambda paths: station.announced.emit(f"Wrote {', '.join(p.name for p in paths)}"),
+            station.processes.files, partial(write, *chosen), partial(announce, chosen[0])
         )
+
+
+def export_maps(
+    station: Station, maps: ResultView, run: Path, measurements: Sequence[Measured] = ()
+) -> None:
+    """A figure has the colour ranges that were dragged, and the measurements drawn in."""
+    kinds = FIGURE_KINDS + _ONE_MAP_KINDS
+    if maps.comparison:
+        save_as(maps, station, run.with_name(f"{run.stem}-compared"), kinds, maps.comparison.save)
+    elif maps.result:
+        style = FigureStyle(limits=maps.dragged_ranges(), measurements=tuple(measurements))
+        write = partial(export, maps.result, style=style)
+        save_as(maps, station, run.with_name(f"{run.stem}-image"), kinds + _ALL_MAPS_KINDS, write)

@@ -34,6 +34,7 @@ class Header(QFrame):
         station, overview = self._station, self._station.overview
         self.simulated.say("SIMULATOR" if overview and overview.simulated else "", "warning")
         self.stop.setEnabled(bool(station.activity or station.computing))
+        self.stop.setText("Force stop" if station.hung else "Stop")
         if station.activity:
             paused = "Paused" if station.status.paused else station.activity
             self.state.say("Stopping" if station.stopping else paused, "busy")

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVarTuple
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from thzcam.errors import InputError, StoppedError
 from thzcam.gui.backend.desk import Desk
@@ -17,6 +17,7 @@ from thzcam.gui.preferences import Preferences
 
 SIMULATOR = "sim:realtime"  # Paced, so that the image forms over some seconds.
 CONNECTING = "Connecting"
+_PATIENCE_MS, _GRACE_S = 1000, 0.2
 Reaction = Callable[[Any], object] | None
 Arguments = TypeVarTuple("Arguments")
 
@@ -28,6 +29,7 @@ class Station(QObject):
     opening = Signal(str)
     announced = Signal(str)  # News for the status bar.
     failed = Signal(Exception)
+    review_wanted = Signal(object)  # The files of runs.
     stop_wanted = Signal()
     computing_changed = Signal()
     _posted = Signal(object)
@@ -40,12 +42,19 @@ class Station(QObject):
         self.activity, self.stopping = "", False
         self.computing: set[str] = set()  # What the workers do that the operator waits for.
         self._reactions: tuple[Reaction, Reaction] = (None, None)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
+        self._patience.timeout.connect(self.changed)
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         processes.bench.listener = lambda status: self._post(partial(self._receive, status))
 
     @property
     def ready(self) -> bool:
         return self.overview is not None and not self.activity
+
+    @property
+    def hung(self) -> bool:
+        """Whether the bench has let a stop go unheeded."""
+        return self.stopping and not self._patience.isActive()
 
     def open(self, source: str, then: Reaction = None) -> None:
         if self.activity:
@@ -75,11 +84,16 @@ class Station(QObject):
         self.processes.bench.send(Command(action, arguments))
 
     def stop(self) -> None:
+        """Connecting and a silent instrument cannot be stopped, so their process is ended."""
         self.stop_wanted.emit()
-        if self.activity:
+        if self.activity == CONNECTING or self.hung:
             self.stopping = True
+            self.processes.bench.close(_GRACE_S)
+        elif self.activity and not self.stopping:
+            self.stopping = True
+            self._patience.start()
             self.order(Desk.stop)
-            self.changed.emit()
+        self.changed.emit()
 
     def compute(
         self,
@@ -114,11 +128,13 @@ class Station(QObject):
 
     def _conclude(self, outcome: Outcome) -> None:
         reactions, self._reactions = self._reactions, (None, None)
+        ended_on_request = self.stopping and isinstance(outcome.error, ProcessEndedError)
         self.overview, self.activity, self.stopping = outcome.overview, "", False
         if self.overview:
             self.preferences.set("bench", self.source)
         self.changed.emit()
-        self.react(outcome.error or outcome.value, *reactions)
+        if not ended_on_request:
+            self.react(outcome.error or outcome.value, *reactions)
 
     def _post(self, call: Callable[[], None]) -> None:
         """From any thread, to the window's."""

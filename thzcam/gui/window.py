@@ -108,7 +108,6 @@ class Window(QMainWindow):
             return
         self.preferences.save_layout(self)
         self.preferences.set("page", list(self.pages)[self._stack.currentIndex()])
-        station.stop()
         station.closed = True
         for timer in self.findChildren(QTimer):
             timer.stop()

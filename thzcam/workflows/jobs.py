@@ -29,6 +29,7 @@ class Exposure:
     standoffs_mm: tuple[float, ...] = ()
     until_uncertainty: float | None = None
     scene: str = "auto"  # What to reconstruct it as.
+    refractive_index: float | None = None
 
     @property
     def runs(self) -> int:
@@ -39,7 +40,7 @@ class Exposure:
 
     def take(self, camera: Camera, **hooks: Any) -> Ending:
         path = next_run_path(self.folder, self.sample)
-        names = ("sample", "notes", "count", "masks", "until_uncertainty")
+        names = ("sample", "notes", "count", "masks", "until_uncertainty", "refractive_index")
         options = {name: getattr(self, name) for name in names} | hooks
         if not self.standoffs_mm:
             return camera.acquire(path, **options).ending

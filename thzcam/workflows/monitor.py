@@ -14,12 +14,14 @@ from thzcam.acquisition.devices import Reading
 from thzcam.control import Control, Stop
 from thzcam.errors import require_choice
 from thzcam.optics.masks import Masks
+from thzcam.optics.model import Optics
 from thzcam.readings.lockin_phase import project, signal_phase_deg
+from thzcam.readings.noise import noise_of_steady
 from thzcam.storage.run import Flag
 from thzcam.validation import checked
 
 HISTORY_S = 20.0
-_NOISE_READINGS, _SETTLING_READINGS = 40, 4
+_NOISE_READINGS, _FEWEST_READINGS, _SETTLING_READINGS = 40, 8, 4
 _Map = NDArray[np.float64]
 
 # Where each test mask transmits, from the places down and across the grid, each from 0 to 1.
@@ -53,7 +55,7 @@ class Strip:
     times_s: _Map  # Before now, so 0 or less.
     signal: _Map
     peak: float  # The highest sound reading since the last reset.
-    noise: float  # The rms about a straight line; NaN until the mask has stood for a while.
+    noise: float  # Of one reading; NaN until the mask has stood for a while.
     flags: Flag  # Of any reading in the last second, so that a brief overload is seen.
     mask: Masks
 
@@ -93,23 +95,19 @@ class Monitor:
             self._history.popleft()
 
         times_s, x, y, flags = np.array(self._history).T
-        times_s, signal = times_s - now_s, _signal(x, y)
+        times_s, signal = times_s - now_s, upright_signal(x, y, camera.positioner.optics)
         if not reading.flags:
             self._peak = float(np.fmax(self._peak, signal[-1]))
-        noise = _noise(signal[-np.clip(self._steady - _SETTLING_READINGS, 1, _NOISE_READINGS) :])
+        settled = min(self._steady - _SETTLING_READINGS, _NOISE_READINGS)
+        noise = noise_of_steady(signal[-settled:]) if settled >= _FEWEST_READINGS else math.nan
         recent = Flag(int(np.bitwise_or.reduce(flags[times_s > -1].astype(int))))
         return Strip(times_s, signal, self._peak, noise, recent, mask)
 
 
-def _signal(x: _Map, y: _Map) -> _Map:
+def upright_signal(x: _Map, y: _Map, optics: Optics) -> _Map:
+    """Readings as an operator is shown them: along their own phase, and mostly positive."""
     x = np.where(np.isfinite(x), x, np.nan)
+    if str(optics.detection) == "field":
+        return np.hypot(x, y)
     signal = project(x, y, signal_phase_deg(x, y) or 0.0)
     return -signal if np.nansum(signal) < 0 else signal
-
-
-def _noise(signal: _Map) -> float:
-    steps = np.flatnonzero(np.isfinite(signal))
-    if len(steps) < 8:
-        return math.nan
-    trend = np.polyval(np.polyfit(steps, signal[steps], 1), steps)
-    return float(np.std(signal[steps] - trend, ddof=2))

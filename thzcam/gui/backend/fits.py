@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-import thzcam
 from thzcam.control import Stop
 from thzcam.optics.model import Optics
 from thzcam.storage.files import free_name
@@ -29,7 +28,7 @@ class FitReport:
 def fit_bench(paths: Sequence[Path], stop: Stop = None) -> FitReport:
     from thzcam_calibration import calibrate
 
-    fit = calibrate([thzcam.load(path) for path in paths], stop=stop)
+    fit = calibrate(paths, stop=stop)
     evidence = fit.standoff_scan, (fit.measured - fit.fitted)[fit.kept], fit.units
     return FitReport(fit.table(), fit.determined, fit.warnings, *evidence, pickle.dumps(fit))
 

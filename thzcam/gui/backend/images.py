@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import thzcam
 from thzcam.control import Stop
 from thzcam.optics.masks import bernoulli
 from thzcam.optics.model import Optics
+from thzcam.results.comparing.comparison import Comparison
+from thzcam.results.export.panels import thumbnail
 from thzcam.results.result import Result
 from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.storage.following import Follower
@@ -50,12 +53,14 @@ def warm_up() -> None:
     thzcam.LiveImager().update(Run(masks, optics.predict(masks, np.eye(8)), optics))
 
 
-def preview(paths: Sequence[Path], method: str, window: int | None) -> LivePreview | None:
+def preview(
+    paths: Sequence[Path], method: str, window: int | None, stop: Stop = None
+) -> LivePreview | None:
     """None while there are too few readings, and once nothing new has come for a few calls."""
     imager, follower, looks = _warm_start(method, window)
     runs = follower.read(paths if window else paths[-1:])
     looks.append(look := (runs[-1].info.uuid, int(runs[-1].taken.sum())))
-    result = None if looks.count(look) == looks.maxlen else imager.update(runs)
+    result = None if looks.count(look) == looks.maxlen else imager.update(runs, stop=stop)
     return result and LivePreview(result, imager.still_improving)
 
 
@@ -64,10 +69,21 @@ def final_image(
 ) -> Result:
     """Of all the runs together, or of the last `window` readings of a continuous series."""
     _warm_start.cache_clear()  # Let go of the masks.
-    runs = [thzcam.load(path) for path in paths]
     if window:
-        return thzcam.LiveImager(choices.method, window=window).finish(runs, stop=stop)
-    return thzcam.reconstruct(runs, **vars(choices), stop=stop)
+        return thzcam.LiveImager(choices.method, window=window).finish(paths, stop=stop)
+    return thzcam.reconstruct(paths, **vars(choices), stop=stop)
+
+
+def compare_runs(
+    good: Sequence[Path], other: Sequence[Path], choices: ImageChoices, stop: Stop = None
+) -> Comparison:
+    first, second = (final_image(paths, choices, stop=stop) for paths in (good, other))
+    return thzcam.compare(first, second)
+
+
+def small_image(paths: Sequence[Path], stop: Stop = None) -> NDArray[np.uint8]:
+    """By the quickest method that still corrects the readings."""
+    return thumbnail(thzcam.reconstruct(paths, "tv", stop=stop))
 
 
 @lru_cache(maxsize=1)

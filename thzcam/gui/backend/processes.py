@@ -27,8 +27,8 @@ _shared: Any = None  # In a worker: the slots.
 
 
 class ProcessEndedError(Error):
-    def __str__(self) -> str:
-        return (
+    def __init__(self) -> None:
+        super().__init__(
             "A process of thzcam ended unexpectedly, perhaps for lack of memory. "
             "The readings taken so far are saved. Try again."
         )

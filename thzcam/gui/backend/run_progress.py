@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from thzcam.acquisition.masks.references import total_masks
 from thzcam.optics.masks import Masks
-from thzcam.readings.lockin_phase import signal_of
 from thzcam.storage.run import Role, Run
+from thzcam.workflows.monitor import upright_signal
 
 _PACE_READINGS = 50
+_POINTS_DRAWN = 2000  # More than a plot has pixels.
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class RunProgress:
     total: int
     doubtful: int  # Taken, but flagged or not a number.
     mask_s: float  # The present pace; NaN until it is known.
-    signal: NDArray[np.float64]  # Under each coding mask taken; NaN under references.
+    places: NDArray[np.int_]  # Of each reading taken, or in a long run of an even choice of them.
+    signal: NDArray[np.float64]  # At those places; NaN under references.
     mask: Masks  # The latest coding mask that was read.
     at_scene: NDArray[np.float32]  # The amplitude that it throws on the scene.
 
@@ -31,6 +33,7 @@ def progress_of(run: Run) -> RunProgress:
     done = run[: int(run.taken.sum())]
     coding, transfer = done.roles == Role.CODING, run.optics.transfer
     mask = run.masks[np.flatnonzero(coding).max(initial=0)]
+    x = np.where(coding & done.usable, done.intensities, np.nan)
     # The median leaves out pauses.
     steps_s = np.diff(done.times_s[-_PACE_READINGS:])
     return RunProgress(
@@ -39,7 +42,8 @@ def progress_of(run: Run) -> RunProgress:
         total=len(run) if run.complete or not run.info.plan else total_masks(run.info.plan.count),
         doubtful=int((~done.usable).sum()),
         mask_s=float(np.median(steps_s)) if len(steps_s) else math.nan,
-        signal=np.where(coding, signal_of(done)[0], np.nan),
+        places=(places := np.arange(0, len(done), len(done) // _POINTS_DRAWN + 1)),
+        signal=upright_signal(x[places], done.quadratures[places], run.optics),
         mask=mask,
         at_scene=abs(transfer.illumination(mask.astype(np.float32))[transfer.window]),
     )

@@ -22,6 +22,7 @@ from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner
 from thzcam.gui.widgets.basics import Card, button, column, holding, row, scrolling, split
+from thzcam.results.grid import Grid
 from thzcam.workflows.jobs import Exposure, Job, Resumption
 from thzcam.workflows.queue import State
 
@@ -56,7 +57,7 @@ class AcquirePage(Page):
         charts: dict[QWidget, tuple[int, int]] = {
             self.watch.masks_card: (225, 2),
             self.watch.trace_card: (255, 3),
-            maps.profile_card: (244, 3),
+            Card("Profile", self.live.profile): (244, 3),
         }
         details = split("acquire details", {**charts, self.queue: (290, 0)})
         right = split("acquire right", {images: (430, 2), details: (200, 1)}, stacked=True)
@@ -95,7 +96,9 @@ class AcquirePage(Page):
         self.pause.setEnabled(acquiring)
         self.pause.setText("Continue" if acquiring and station.status.paused else "Pause")
         if station.overview:
-            self.live.maps.frame(station.overview.optics)
+            self.live.maps.frame(
+                Grid(station.overview.optics.shape, station.overview.optics.pixel_mm)
+            )
 
     def _waiting(self) -> int:
         return sum(entry.state == State.WAITING for entry in self.station.status.entries)

@@ -42,7 +42,7 @@ class AlignPage(Page):
         self.readout = Label(wording.UNKNOWN, "readout").yielding()
         self.peak = Label(look="figure", tip="The highest signal since the reset").yielding()
         self.noise = Label(
-            look="figure", tip="The rms about the trend of the last readings"
+            look="figure", tip="Of one reading, from the steps between the last ones"
         ).yielding()
         self.ratio = Label(look="figure", tip="The signal over the noise").yielding()
         self.range = Label(tip="What the detector says of its input")

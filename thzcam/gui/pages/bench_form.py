@@ -27,7 +27,7 @@ _SETTINGS = {
     "Wavelength": _Setting("optics", "wavelength_mm", "0.856 mm at 0.35 THz", "mm"),
     "Stand-off": _Setting("optics", "standoff_mm", "From the wafer to the sample", "mm"),
     "To detector": _Setting("optics", "detector_mm", "From the sample; inf behind a lens", "mm"),
-    "Detection": _Setting("optics", "detection", "What the detector reads", None, "default"),
+    "Detection": _Setting("optics", "detection", "What the detector reads", None, "not stated"),
     "Chopped": _Setting("optics", "chopped", "What the chopper interrupts", None, "not stated"),
     "Holder": _Setting("optics", "holder", "What surrounds the sample", None, "not stated"),
     "Calibration": _Setting("optics", "calibration", "Overrides the values above", None, "none"),

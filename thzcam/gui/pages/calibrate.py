@@ -8,10 +8,11 @@ import numpy as np
 from thzcam.acquisition.bench_editing import adopt_calibration
 from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.acquisition.masks.references import total_masks
-from thzcam.gui import dialogs, wording
+from thzcam.gui import advice, wording
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.fits import FitReport, draw_target, fit_bench, save_fit
 from thzcam.gui.backend.server import Status
+from thzcam.gui.exporting import save_as
 from thzcam.gui.latest_request import LatestRequest
 from thzcam.gui.pages.fit_view import FitView
 from thzcam.gui.pages.page import Page
@@ -86,16 +87,12 @@ class CalibratePage(Page):
             self._target.draw(standard_target(optics, down_mm[:, None], across_mm))
 
     def _save_drawing(self) -> None:
-        overview = self.station.overview
-        chosen = dialogs.file_to_save(
-            self, "Save the target", Path("target.pdf"), "Drawing (*.pdf)", "Drawing (*.svg)"
-        )
-        if overview and chosen:
-            self.station.compute(
-                self.station.processes.files,
-                partial(draw_target, overview.optics, *chosen),
-                lambda _: self.station.announced.emit(f"Wrote {chosen[0].name}"),
+        if overview := self.station.overview:
+            kinds, draw = (
+                ("Drawing (*.pdf)", "Drawing (*.svg)"),
+                partial(draw_target, overview.optics),
             )
+            save_as(self, self.station, Path("target.pdf"), kinds, draw)
 
     def _measure(self) -> None:
         self._withdraw()
@@ -118,7 +115,7 @@ class CalibratePage(Page):
         self._tell("" if report.determined else "The fit failed. See why on the right.", "bad")
 
     def _fail(self, error: Exception) -> None:
-        self._tell(str(error), "bad")
+        self._tell(advice.on_error(error), "bad")
 
     def _accept(self) -> None:
         def adopt(calibration: Path) -> None:

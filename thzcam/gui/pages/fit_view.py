@@ -15,6 +15,7 @@ class FitView(QWidget):
         super().__init__()
         self.table = TextTable(theme, ("Quantity", "Value", "Standard error"), 0)
         self.warnings, self._empty = Label(wrap=True), Label("Nothing is measured yet.", "muted")
+        self.hint = Label(look="muted")
         self._scan = CurvePlot(theme, "Stand-off (mm)", "Residual / noise")
         self._residuals = CurvePlot(theme, "Reading")
         values = Card("Fit", self._empty, self.warnings, self.table)
@@ -22,7 +23,7 @@ class FitView(QWidget):
             Card(
                 "Search for the stand-off",
                 self._scan,
-                beside=(None, Label("one clear dip is good", "muted")),
+                beside=(None, self.hint),
             ),
             Card(
                 "Measured minus fitted",
@@ -39,6 +40,8 @@ class FitView(QWidget):
             [(n, value, (error, "muted")) for n, value, error in report.table] if report else []
         )
         self.warnings.say("\n\n".join(report.warnings) if report else "", "warning")
+        failed = report is not None and not report.determined
+        self.hint.setText("no dip here can be trusted" if failed else "one clear dip is good")
         self._scan.draw(*(report.standoff_scan if report else ()))
         residuals = report.residuals if report else np.empty(0)
         self._residuals.show_units("Residual", report.units if report else "")

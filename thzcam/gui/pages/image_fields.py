@@ -9,8 +9,8 @@ def method_field() -> Choice:
     return Choice(METHODS, "deepinit-pnp is the default; deepinit is DeepInit as published")
 
 
-def index_field() -> NumberBox:
+def index_field(when_lowest: str) -> NumberBox:
     tip = (
         "The sample's refractive index, which turns phase into thickness in mm (polyethylene: 1.53)"
     )
-    return NumberBox(1, (1, 20), tip, decimals=3, step=0.01, lowest_means="unknown")
+    return NumberBox(1, (1, 20), tip, decimals=3, step=0.01, lowest_means=when_lowest)

@@ -8,6 +8,7 @@ from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.errors import InputError
 from thzcam.gui import dialogs, wording
 from thzcam.gui.backend.desk import Desk
+from thzcam.gui.pages.image_fields import index_field
 from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Choice, Label, button, form, plain_tip, tipped
 from thzcam.gui.widgets.numbers import NumberBox, parse_numbers
@@ -55,6 +56,7 @@ class JobForm(Card):
             step=0.01,
             lowest_means="none",
         )
+        self.index = index_field("unknown")
         self.stop_early = QCheckBox("Stop once more masks don't help")
         self.stop_early.setToolTip("Stop a single run when the live image has stopped improving")
         self.folder = button("", "", self.ask_for_folder)
@@ -65,6 +67,7 @@ class JobForm(Card):
             {
                 "Sample": self.sample,
                 "Notes": self.notes,
+                "Refr. index": self.index,
                 "Simulate": self.scene,
                 "Mode": self.mode,
                 "At (mm)": self.standoffs,
@@ -86,7 +89,7 @@ class JobForm(Card):
         station.changed.connect(self._follow_bench)
 
     def job(self) -> Exposure | Continuous:
-        for box in (self.count, self.goal):
+        for box in (self.count, self.goal, self.index):
             box.interpretText()
         return self._job()
 
@@ -109,6 +112,7 @@ class JobForm(Card):
             else parse_numbers(self.standoffs.text(), "stand-offs"),
             until_uncertainty=self.goal.value() or None,
             scene="complex" if mode == PHASE else "auto",
+            refractive_index=self.index.value() if self.index.value() > 1 else None,
         )
 
     def _preload(self) -> None:
@@ -140,7 +144,7 @@ class JobForm(Card):
     def _refresh(self) -> None:
         mode, overview = self.mode.currentText(), self._station.overview
         self._rows.setRowVisible(self.standoffs, mode in (PHASE, ECHO, SCAN))
-        for field in (self.family, self.goal):
+        for field in (self.family, self.goal, self.index):
             self._rows.setRowVisible(field, mode != CONTINUOUS)
         self.stop_early.setVisible(mode == SINGLE)
         folder = self._station.preferences.folder

@@ -2,36 +2,35 @@
 
 from PySide6.QtWidgets import QWidget
 
+from thzcam.gui import advice
 from thzcam.gui.backend.images import ImageChoices, LivePreview
-from thzcam.gui.exporting import export
+from thzcam.gui.exporting import export_maps
 from thzcam.gui.live_image import LiveImage
-from thzcam.gui.pages.image_fields import index_field, method_field
+from thzcam.gui.pages.image_fields import method_field
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
-from thzcam.gui.widgets.basics import Label, button, form
+from thzcam.gui.widgets.basics import Label, button, form, row
+from thzcam.gui.widgets.profile_plot import ProfilePlot
 from thzcam.gui.widgets.result_view import ResultView
-from thzcam.gui.widgets.verdict import Verdict
+from thzcam.gui.widgets.verdict import VerdictCard
 from thzcam.results.result import Result
 from thzcam.workflows.jobs import Continuous, Exposure
 
 
 class LiveView:
-    """`maps` and `verdict` are for the page to place."""
+    """`maps`, `profile` and `verdict` are for the page to place."""
 
     def __init__(self, station: Station, theme: Theme, page: QWidget) -> None:
-        self._station, self._page = station, page
-        self.image = LiveImage(station, page)
-        self.maps = ResultView(
-            theme, "Press Start, and the image forms here as the readings arrive."
-        )
-        self.method, self.index = method_field(), index_field()
+        self._station, self.image = station, LiveImage(station, page)
+        self.maps = ResultView(theme, "Press Start, and the image forms as the readings arrive.")
+        self.profile, self.method = ProfilePlot(theme, self.maps), method_field()
         self.outlook = Label(wrap=True)
         self.export = button("Export…", "Save a figure or the numbers (Ctrl+E)", self._export)
-        self.verdict = Verdict(self.outlook)
-        self.verdict.body.addLayout(form({"Method": self.method, "Refr. index": self.index}))
-        self.verdict.body.addWidget(self.export)
+        self.measure = button("Measure", "Open this run in Review", self._measure)
+        self.verdict = VerdictCard(self.maps, self.outlook)
+        self.verdict.body.addLayout(form({"Method": self.method}))
+        self.verdict.body.addLayout(row(self.measure, self.export))
         self.method.currentTextChanged.connect(self._choose)
-        self.index.valueChanged.connect(self._choose)
         self.image.cleared.connect(lambda: self._show(None))
         self.image.previewed.connect(self._show_preview)
         self.image.finishing.connect(self._show_finishing)
@@ -40,18 +39,19 @@ class LiveView:
         self._show(None)
 
     def _choose(self) -> None:
-        index = self.index.number_or_none()
-        self.image.choose(ImageChoices(self.method.currentText(), refractive_index=index))
+        self.image.choose(ImageChoices(self.method.currentText()))
 
-    def _show(self, result: Result | None) -> None:
+    def _show(self, result: Result | None, final: bool = True) -> None:
+        self.verdict.final = final
         self.maps.show_result(result)
-        self.verdict.show_result(result)
-        self.export.setEnabled(result is not None)
-        self.outlook.hide()
+        done, entry = result is not None and final, self.image.entry
+        self.export.setEnabled(done)
+        self.measure.setEnabled(done and not (entry and isinstance(entry.job, Continuous)))
+        if final:
+            self.outlook.hide()
 
     def _show_preview(self, preview: LivePreview) -> None:
-        self.maps.show_result(preview.result)
-        self.verdict.show_result(preview.result, final=False)
+        self._show(preview.result, final=False)
         job = self.image.entry and self.image.entry.job
         if isinstance(job, Continuous):
             self.outlook.say("Following the latest readings.", "plain")
@@ -71,9 +71,12 @@ class LiveView:
     def _show_failure(self, error: Exception) -> None:
         """Here, since the banner may hold the reason why the run ended."""
         self._show(None)
-        self.outlook.say(str(error), "bad")
+        self.outlook.say(advice.on_error(error), "bad")
 
     def _export(self) -> None:
-        station, result, entry = self._station, self.maps.result, self.image.entry
-        if result and entry:
-            export(self._page, station, result, entry.paths[0])
+        if entry := self.image.entry:
+            export_maps(self._station, self.maps, entry.paths[0])
+
+    def _measure(self) -> None:
+        if entry := self.image.entry:
+            self._station.review_wanted.emit(entry.paths)

@@ -1,4 +1,4 @@
-"""Step 5: reconstruct stored runs again, and export them."""
+"""Step 5: reconstruct stored runs again, measure or compare them, and export."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,33 +6,30 @@ from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QStackedWidget
 
-from thzcam.errors import Error
-from thzcam.gui import dialogs
-from thzcam.gui.backend.images import ImageChoices, final_image, warm_up
-from thzcam.gui.exporting import export
+from thzcam.errors import InputError
+from thzcam.gui import advice, dialogs
+from thzcam.gui.backend.images import ImageChoices, compare_runs, final_image, warm_up
+from thzcam.gui.backend.listings import identify
+from thzcam.gui.exporting import export_maps
 from thzcam.gui.latest_request import LatestRequest
+from thzcam.gui.pages.comparison_card import ComparisonCard
+from thzcam.gui.pages.measure_card import MeasureCard
 from thzcam.gui.pages.page import Page
 from thzcam.gui.pages.review_choices import ReviewChoices
 from thzcam.gui.pages.run_browser import RunBrowser
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
-from thzcam.gui.widgets.basics import (
-    Card,
-    Label,
-    Progress,
-    button,
-    column,
-    holding,
-    row,
-    scrolling,
-    split,
-)
+from thzcam.gui.widgets import basics
+from thzcam.gui.widgets.basics import Card, Label, Progress, button, row, split
 from thzcam.gui.widgets.result_view import ResultView
-from thzcam.gui.widgets.verdict import Verdict
+from thzcam.gui.widgets.verdict import VerdictCard
+from thzcam.results.comparing.comparison import Comparison
 from thzcam.results.result import Result
-from thzcam.storage.nexus import kind_of
-from thzcam.workflows.catalogue import Listing, list_run
+from thzcam.workflows.catalogue import Listing
+
+_TOO_MANY = "Select two samples to compare them, or runs of one sample to solve them together."
 
 
 class ReviewPage(Page):
@@ -43,34 +40,44 @@ class ReviewPage(Page):
         self._listings, self._method, self._warm = list[Listing](), "", False
         self._imaging = LatestRequest(station, station.processes.review, "Reconstructing")
         self.browser, self.choices = RunBrowser(station, theme), ReviewChoices()
-        self.maps = ResultView(theme, "Select a run, or drop a file on the window.")
-        self._progress, self.failure, self.about = Progress(), Label(wrap=True), Label(wrap=True)
-        self.verdict = Verdict(self._progress, self.failure)
-        self.export = button(
-            "Export…", "Save a figure or the numbers (Ctrl+E)", self._export, "primary"
+        self.maps = maps = ResultView(theme, "Select a run, or drop a file on the window.")
+        self.measuring, self.comparing = (
+            MeasureCard(station, theme, maps),
+            ComparisonCard(theme, maps),
         )
-        self.resume = button("Resume", "Take the rest of this run", self._resume)
+        self._below = QStackedWidget()
+        for card in (self.measuring, self.comparing):
+            self._below.addWidget(card)
+        self._progress, self.failure, self.about = Progress(), Label(wrap=True), Label(wrap=True)
+        self.verdict = VerdictCard(maps, self._progress, self.failure)
+        self.export = button(
+            "Export…", "Save a report or the numbers (Ctrl+E)", self._export, "primary"
+        )
+        self.resume = button("Resume", "Take the rest of this run or scan", self._resume)
         self.verdict.body.addWidget(self.export)
-        about = Card("About the run", scrolling(self.about, None), beside=(None, self.resume))
-        left = holding(column(self.browser, self.choices))
-        images = split("review images", {self.maps: (700, 1), self.verdict: (290, 0)})
-        details = split("review details", {self.maps.profile_card: (700, 1), about: (290, 0)})
-        right = split("review right", {images: (430, 2), details: (200, 1)}, stacked=True)
+        about = Card(
+            "About the run", basics.scrolling(self.about, None), beside=(None, self.resume)
+        )
+        left = basics.holding(basics.column(self.browser, self.choices))
+        images = split("review images", {maps: (700, 1), self.verdict: (290, 0)})
+        details = split("review details", {self._below: (700, 1), about: (290, 0)})
+        right = split("review right", {images: (410, 2), details: (220, 1)}, stacked=True)
         self.setLayout(row(split("review", {left: (340, 0), right: (1000, 1)})))
         self.browser.chosen.connect(self._choose)
         self.choices.changed.connect(self._reconstruct)
+        station.review_wanted.connect(self.open)
+        station.computing_changed.connect(self._allow_export)
         self._poll = QTimer(self, interval=200)
         self._poll.timeout.connect(self._show_progress)
         self._choose([])
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.browser.look(self.browser.folder)
         if not self._warm:
             self._warm = True
             self.station.compute(self.station.processes.review, warm_up)
+        self.browser.look(self.browser.folder)
 
     def refresh(self) -> None:
-        self.resume.setVisible(len(self._listings) == 1 and bool(self._listings[0].unfinished))
         self.resume.setEnabled(self.station.ready)
         if self.isVisible() and self.station.ready:
             self.browser.look(self.browser.folder)
@@ -81,43 +88,49 @@ class ReviewPage(Page):
 
     def open(self, paths: Sequence[Path]) -> None:
         """Show runs, browse a folder, or use a calibration."""
+
+        def take(found: list[Listing] | None) -> None:
+            if found is None:
+                self.choices.use_calibration(paths[0])
+            else:
+                self._choose(found)
+                self.browser.look(paths[0].parent, select=paths)
+
         self.wanted.emit(self)
         if paths[0].is_dir():
             self.browser.look(paths[0])
-        elif kind_of(paths[0]) == "calibration":
-            self.choices.use_calibration(paths[0])
         else:
-            try:
-                self._choose([list_run(path) for path in paths])
-            except Error as error:
-                self.station.failed.emit(error)
-            else:
-                self.browser.look(paths[0].parent, select=paths)
+            self.station.compute(self.station.processes.files, partial(identify, paths), take)
 
     def _choose(self, listings: list[Listing]) -> None:
+        listings = sorted(listings, key=lambda listing: listing.started)
         if listings and listings == self._listings:
             return
         self._listings = listings
+        self._imaging.cancel()
         self._show(None)
         self.about.setText("\n\n".join(map(_about, listings)))
         self.resume.setVisible(len(listings) == 1 and bool(listings[0].unfinished))
-        if listings:
-            self.choices.centre_focus(listings[0].standoffs_mm[0])
-        self._imaging.cancel()
+        self.choices.start_on(listings)
         self._reconstruct()
 
     def _reconstruct(self) -> None:
-        choices = self.choices.chosen()
-        if paths := [path for listing in self._listings for path in listing.paths]:
-            self._imaging.ask(
+        choices, groups = self.choices.chosen(), [listing.paths for listing in self._listings]
+        # A dragged slider lets each image finish, so that something is seen on the way.
+        ask = partial(self._imaging.ask, let_finish=choices.method == self._method)
+        if (good := self.choices.good_one()) is not None:
+            work = partial(compare_runs, groups[good], groups[1 - good], choices)
+            ask(work, self._show, self._show_failure)
+        elif len(groups) > 2 and len({listing.sample for listing in self._listings}) > 1:
+            self._show_failure(InputError(_TOO_MANY))
+        elif paths := [path for group in groups for path in group]:
+            ask(
                 partial(final_image, paths, choices),
                 partial(self._show_image, choices),
                 self._show_failure,
-                let_finish=choices.method == self._method,  # So a dragged slider shows something.
             )
-            self._poll.start()
         self._method = choices.method
-        self.export.setEnabled(False)
+        self._poll.start()
         self._show_progress()
 
     def _show_progress(self) -> None:
@@ -133,17 +146,23 @@ class ReviewPage(Page):
 
     def _show_failure(self, error: Exception) -> None:
         self._show(None)
-        self.failure.say(str(error), "bad")
+        self.failure.say(advice.on_error(error), "bad")
 
-    def _show(self, result: Result | None) -> None:
-        self.maps.show_result(result)
-        self.verdict.show_result(result)
-        self.export.setEnabled(result is not None and not self._imaging.busy)
+    def _show(self, shown: Result | Comparison | None) -> None:
+        if isinstance(shown, Comparison):
+            self.maps.show_comparison(shown)
+        else:
+            self.maps.show_result(shown)
+        self._below.setCurrentWidget(self.comparing if self.maps.comparison else self.measuring)
         self.failure.hide()
+        self._allow_export()
+
+    def _allow_export(self) -> None:
+        shown = self.maps.comparison or (self.maps.result and not self.measuring.busy)
+        self.export.setEnabled(bool(shown) and not self._imaging.busy)
 
     def _export(self) -> None:
-        if result := self.maps.result:
-            export(self, self.station, result, self._listings[0].paths[0])
+        export_maps(self.station, self.maps, self._listings[-1].paths[0], self.measuring.kept())
 
     def _resume(self) -> None:
         self.resumption_wanted.emit(self._listings[0].unfinished)

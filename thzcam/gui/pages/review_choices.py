@@ -1,16 +1,20 @@
 """How to reconstruct a stored run: the method, the calibration and the focus."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QSlider
 
 from thzcam.gui import dialogs
 from thzcam.gui.backend.images import ImageChoices
 from thzcam.gui.pages.image_fields import index_field, method_field
 from thzcam.gui.widgets.basics import Card, Choice, Label, form, row, tipped
+from thzcam.workflows.catalogue import Listing
 
 _SCENES = {"automatic": "auto", "amplitude only": "real", "amplitude and phase": "complex"}
+# Which of two is the good one, by the order in which they were taken.
+_PAIRS = {"compare; earlier is good": 0, "compare; later is good": 1, "solve together": None}
 _FOCUS_STEP_MM, _FOCUS_REACH_MM = 0.05, 5.0
 
 
@@ -18,7 +22,8 @@ class ReviewChoices(Card):
     changed = Signal()
 
     def __init__(self) -> None:
-        self.method, self.index = method_field(), index_field()
+        self.method, self.index = method_field(), index_field("as recorded")
+        self.pair = Choice(_PAIRS, "What to do with the two that are selected")
         self.scene = Choice(
             _SCENES, "Stencils only absorb; plastics, paper and ceramics delay the wave"
         )
@@ -26,8 +31,9 @@ class ReviewChoices(Card):
         self.automatic = tipped(QCheckBox("automatic"), "Search for the stand-off")
         self.focus = tipped(QSlider(Qt.Orientation.Horizontal), "The stand-off to solve for, in mm")
         self._focus_mm = Label()
-        fields = form(
+        self._rows = form(
             {
+                "Two runs": self.pair,
                 "Method": self.method,
                 "Calibration": self.calibration,
                 "Scene": self.scene,
@@ -35,12 +41,13 @@ class ReviewChoices(Card):
                 "Focus": row(self.automatic, None, self._focus_mm),
             }
         )
-        super().__init__("Reconstruction", fields, self.focus)
+        super().__init__("Reconstruction", self._rows, self.focus)
         for signal in (
             self.method.currentIndexChanged,
             self.scene.currentIndexChanged,
             self.index.valueChanged,
             self.automatic.clicked,
+            self.pair.activated,
         ):
             signal.connect(self.changed)
         self.calibration.activated.connect(self._choose_calibration)
@@ -56,6 +63,19 @@ class ReviewChoices(Card):
             self.index.number_or_none(),
             None if self.automatic.isChecked() else self.focus.value() * _FOCUS_STEP_MM,
         )
+
+    def good_one(self) -> int | None:
+        """Its place among the two that are to be compared. None if there is no comparison."""
+        return _PAIRS[self.pair.currentText()] if self._rows.isRowVisible(self.pair) else None
+
+    def start_on(self, listings: Sequence[Listing]) -> None:
+        """Forget what was set for other runs. Two samples are compared."""
+        self._rows.setRowVisible(self.pair, len(listings) == 2)
+        self.pair.setCurrentIndex(0 if len({each.sample for each in listings}) > 1 else 2)
+        with QSignalBlocker(self.index):
+            self.index.setValue(self.index.minimum())
+        if listings:
+            self.centre_focus(listings[0].standoffs_mm[0])
 
     def use_calibration(self, path: Path) -> None:
         if self.calibration.findData(str(path)) < 0:

@@ -1,7 +1,5 @@
 """The run as it is taken: its progress, the mask, and the trace of readings."""
 
-import numpy as np
-
 from thzcam.gui import wording
 from thzcam.gui.backend.run_progress import RunProgress
 from thzcam.gui.theme import Theme
@@ -44,7 +42,7 @@ class RunWatch:
         self.at_scene.draw(run.at_scene)
         self.trace.show_units("Signal", units)
         self.trace.axes.setXRange(0, run.total, padding=0.01)
-        self.trace.draw(np.arange(run.taken), run.signal)
+        self.trace.draw(run.places, run.signal)
         self.doubtful.say(f"{run.doubtful} left out" if run.doubtful else "", "warning")
 
         runs = entry.job.runs if isinstance(entry.job, Exposure) else 1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
-from thzcam.errors import Error
+from thzcam.gui import advice
 from thzcam.gui.widgets.basics import Label, button, row, set_tone
 
 _LONGEST = 1000
@@ -25,12 +25,7 @@ class Banner(QFrame):
         self.hide()
 
     def show_error(self, error: BaseException) -> None:
-        text = str(error)
-        if not isinstance(error, Error):
-            text = (
-                f"thzcam met a fault of its own: {text}. Saved readings are safe. Please report it."
-            )
-        self.tell(text, "bad")
+        self.tell(advice.on_error(error), "bad")
 
     def tell(self, text: str, tone: str) -> None:
         self.message.setText(text[:_LONGEST])

@@ -13,11 +13,11 @@ from thzcam.gui.widgets.basics import row
 
 
 class Plot(QWidget):
-    """Axes that no slip of the mouse can zoom away."""
+    """Axes that the mouse leaves alone, unless they are told otherwise."""
 
-    def __init__(self, theme: Theme, across: str = "", up: str = "") -> None:
+    def __init__(self, theme: Theme, across: str = "", up: str = "", box: Any = None) -> None:
         super().__init__()
-        self.theme, self.view = theme, pg.PlotWidget(background=None, enableMenu=False)
+        self.theme, self.view = theme, pg.PlotWidget(background=None, enableMenu=False, viewBox=box)
         self.axes = self.view.getPlotItem()
         self.axes.setMouseEnabled(False, False)
         self.axes.hideButtons()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QPixmap
+from PySide6.QtGui import QColor, QIcon, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from thzcam.gui.theme import Theme
@@ -19,7 +19,7 @@ class _Cells(QAbstractTableModel):
         super().__init__(parent)
         self._headings, self._theme = headings, theme
         self.rows: Sequence[Sequence[Cell]] = []
-        self.icons: dict[int, QPixmap] = {}
+        self.icons: dict[int, QIcon] = {}
 
     def rowCount(self, parent: _Index | None = None) -> int:
         return len(self.rows)
@@ -31,7 +31,7 @@ class _Cells(QAbstractTableModel):
         across = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
         return self._headings[section] if across else None
 
-    def data(self, index: _Index, role: int = 0) -> str | QColor | QPixmap | None:
+    def data(self, index: _Index, role: int = 0) -> str | QColor | QIcon | None:
         cell = self.rows[index.row()][index.column()]
         text, colour = (cell, "") if isinstance(cell, str) else cell
         if role == _Role.ForegroundRole and colour:
@@ -78,7 +78,8 @@ class TextTable(QTableView):
 
     def show_icon(self, row: int, icon: QPixmap) -> None:
         """Before the row's first cell, until the rows change."""
-        self._cells.icons[row] = icon
+        self._cells.icons[row] = QIcon(icon)
+        self._cells.icons[row].addPixmap(icon, QIcon.Mode.Selected)  # Qt would tint it.
         self.update(self._cells.index(row, 0))
 
     def visible_rows(self) -> range:
