@@ -6,8 +6,10 @@ from PySide6.QtCore import QPointF, Qt
 from skimage.metrics import structural_similarity
 
 import thzcam
+from thzcam.control import Control
 from thzcam.storage.run import Ending
 from thzcam.workflows.monitor import pattern_mask
+from thzcam.workflows.scan import scan
 from thzcam_sim.devices import virtual_bench_of
 from thzcam_sim.emulators import serve
 
@@ -259,3 +261,45 @@ def test_acquires_through_the_wire_emulators_and_past_a_lost_link(operator):
         image = operator.final_image().image
         operator.leave()
     assert np.corrcoef(image.ravel(), truth_of(stated).ravel())[0, 1] > 0.9
+
+
+def test_resume_takes_the_rest_of_a_whole_scan(operator):
+    operator.folder.mkdir()
+    bench, control = operator.bench_file(), Control()
+    with thzcam.Camera.open(bench) as camera:
+        stop_in_first = {"on_reading": lambda index, _: index == 20 and control.stop()}
+        scan(
+            camera, operator.folder / "run-1.h5", (10, 12), count=80, stop=control, **stop_in_first
+        )
+    page = operator.launch(bench).acquire
+    operator.will_pick(*operator.runs())
+    operator.click(page.resume_button)
+    assert len(operator.final_image().run_uuids) == 2
+    assert [thzcam.load(path).complete for path in operator.runs()] == [True, True]
+    assert page.queue.table.texts()[0][1] == "finished"
+
+
+def test_a_deleted_file_is_rescued_and_the_operator_is_told(operator):
+    operator.launch(operator.bench_file(mask_time_ms=10.0))
+    start(operator, 150)
+    operator.wait_for_readings(3)
+    operator.runs()[0].unlink()
+    assert operator.final_image().readings_used > 140
+    (rescued,) = operator.runs()
+    assert rescued.name in operator.error()
+
+
+def test_a_triggered_bench_replays_its_masks(operator):
+    window = operator.launch(operator.bench_file("triggered"))
+    operator.type(window.acquire.form.passes, 3)
+    page = start(operator, 100)
+    operator.final_image()
+    assert thzcam.load(operator.runs()[0]).info.plan.passes == 3
+    assert page.watch.count.text() == "308 of 308 saved"
+
+    page.form.replay.setChecked(True)
+    start(operator, 100, "Continuous")
+    operator.wait(lambda: page.live.maps.result and len(operator.runs()) > 1)
+    operator.click(window.header.stop)
+    assert operator.final_image().readings_used <= 100
+    assert thzcam.load(operator.runs()[1]).info.plan.passes == 200

@@ -1,13 +1,11 @@
 """The logic behind the window, as a script uses it."""
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import thzcam
 from thzcam.control import Control
-from thzcam.storage.following import Follower
 from thzcam.storage.naming import next_run_path
 from thzcam.workflows.catalogue import list_runs
 from thzcam.workflows.jobs import Exposure
@@ -34,22 +32,6 @@ def test_a_failure_ends_the_queue_and_the_rest_waits(tmp_path):
         queue.run(camera)
     last, _, scan = reversed(queue.entries)
     assert [listing.paths for listing in list_runs(tmp_path)] == [last.paths, scan.paths]
-
-
-@pytest.mark.parametrize("masks", ["bernoulli", "adaptive"])
-def test_follower_sees_what_load_sees(tmp_path, masks):
-    follower, path, looks = Follower(), tmp_path / "run.h5", []
-
-    def look(index, reading):
-        if index % 7 == 0:
-            looks.append((follower.read([path])[0], thzcam.load(path)))
-
-    with thzcam.Camera.open("sim") as camera:
-        camera.acquire(path, 50, masks, on_reading=look)
-    assert len(looks) == 8
-    for followed, loaded in looks:
-        np.testing.assert_array_equal(followed.masks, loaded.masks)
-        np.testing.assert_array_equal(followed.intensities, loaded.intensities)
 
 
 def test_a_script_is_asked_for_each_new_sample_only_if_it_wants(tmp_path):

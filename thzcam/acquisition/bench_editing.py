@@ -9,17 +9,17 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from thzcam.acquisition.bench import Bench
+from thzcam.acquisition.bench_text import MAX_BYTES
 from thzcam.storage.files import StrPath, free_name, new_file
 from thzcam.storage.nexus import check_replaceable
 from thzcam.storage.text import read_text
 
-_MAX_BYTES = 1_000_000
 _MAX_EDITED = 20_000  # Characters: six templates, which tomlkit still parses between two keys.
 
 
 def bench_text(source: str) -> str:
     """The text of a bench file, even a faulty one, or of a ready-made bench."""
-    return read_text(source, _MAX_BYTES) if Path(source).is_file() else Bench.load(source).text
+    return read_text(source, MAX_BYTES) if Path(source).is_file() else Bench.load(source).text
 
 
 def save_bench(text: str, path: StrPath, overwrite: bool = False) -> None:

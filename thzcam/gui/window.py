@@ -1,5 +1,6 @@
 """The main window: five pages under one header."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from PySide6.QtWidgets import QMainWindow, QPushButton, QStackedWidget, QWidget
 
 from thzcam.gui import dialogs, wording
 from thzcam.gui.backend.images import warm_up
+from thzcam.gui.backend.overview import Overview
 from thzcam.gui.backend.processes import Processes
+from thzcam.gui.backend.server import Status
 from thzcam.gui.header import Header
 from thzcam.gui.menus import add_menus
 from thzcam.gui.pages.acquire import AcquirePage
@@ -59,6 +62,7 @@ class Window(QMainWindow):
 
         self.header.steps.currentChanged.connect(self._stack.setCurrentIndex)
         station.failed.connect(self.banner.show_error)
+        station.reported.connect(self._show_incident)
         station.began.connect(self.banner.hide)
         station.changed.connect(self._refresh)
         station.announced.connect(lambda news: self.statusBar().showMessage(news, 15_000))
@@ -112,22 +116,24 @@ class Window(QMainWindow):
         for timer in self.findChildren(QTimer):
             timer.stop()
 
+    def _show_incident(self, status: Status) -> None:
+        if status.incident:
+            self.banner.tell(status.incident, "warning")
+
     def _refresh(self) -> None:
         station, overview = self.station, self.station.overview
         name = "Simulator" if station.source == SIMULATOR else Path(station.source).name
         self.setWindowTitle(f"{name} – thzcam")
-        self._summary.clear()
-        if overview:
-            optics, made = overview.optics, overview.calibrated_at
-            self._summary.setText(
-                f"{optics.shape[0]} × {optics.shape[1]} pixels of {optics.pixel_mm:g} mm   ·   "
-                f"stand-off {optics.standoff_mm:.2f} mm   ·   "
-                f"resolves {overview.resolution_mm:.2f} mm   ·   "
-                + (
-                    f"calibrated {wording.moment(datetime.fromisoformat(made))}"
-                    if made
-                    else "not calibrated"
-                )
-            )
+        self._summary.setText("   ·   ".join(_facts(overview)) if overview else "")
         if self._closing and not station.activity:
             QTimer.singleShot(0, self.close)
+
+
+def _facts(overview: Overview) -> Iterator[str]:
+    optics, made = overview.optics, overview.calibrated_at
+    yield f"{optics.shape[0]} × {optics.shape[1]} pixels of {optics.pixel_mm:g} mm"
+    yield f"stand-off {optics.standoff_mm:.2f} mm"
+    yield f"resolves {overview.resolution_mm:.2f} mm"
+    if overview.rate_hz:
+        yield f"triggered at {overview.rate_hz:g} masks/s"
+    yield f"calibrated {wording.moment(datetime.fromisoformat(made))}" if made else "not calibrated"

@@ -1,5 +1,6 @@
-"""What can wait in the queue of runs. Each kind of job knows how to take its readings."""
+"""What can wait in the queue of runs. A job's `take` yields each of its runs once it has ended."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,69 +8,96 @@ from typing import Any
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.acquisition.masks.references import total_masks
+from thzcam.control import Control
 from thzcam.errors import Error
 from thzcam.storage.naming import next_run_path
-from thzcam.storage.run import Ending
+from thzcam.storage.run import RefractiveIndex, Run
+from thzcam.validation import Count, Finite, check_fields
 from thzcam.workflows.catalogue import list_run
 from thzcam.workflows.continuous import acquire_continuously
+from thzcam.workflows.good_enough import uncertainty_of
+from thzcam.workflows.resuming import resume
 from thzcam.workflows.scan import scan
 
-_LEAST_MASKS_PER_FILE = 1000
+# The masks stand still between two files of a series. So each lasts a while, if it stays small.
+_FILE_S, _FEWEST_PER_FILE, _MOST_PER_FILE = 2.0, 1000, 20_000
+_RUN_OPTIONS = (
+    "sample",
+    "notes",
+    "count",
+    "masks",
+    "until_uncertainty",
+    "refractive_index",
+    "passes",
+)
 
 
 @dataclass(frozen=True)
-class Exposure:
+class _Checked:
+    def __post_init__(self) -> None:
+        check_fields(self)
+
+
+@dataclass(frozen=True)
+class Exposure(_Checked):
     """One run where the sample stands, or one at each of `standoffs_mm`."""
 
     folder: Path
     sample: str = ""
     notes: str = ""
-    count: int = DEFAULT_COUNT
-    masks: str = "bernoulli"
-    standoffs_mm: tuple[float, ...] = ()
-    until_uncertainty: float | None = None
+    count: Count = DEFAULT_COUNT
+    masks: Any = "bernoulli"  # A family, or an array.
+    standoffs_mm: tuple[Finite, ...] = ()
+    until_uncertainty: Finite | None = None
     scene: str = "auto"  # What to reconstruct it as.
-    refractive_index: float | None = None
+    refractive_index: RefractiveIndex | None = None
+    passes: Count = 1
 
     @property
     def runs(self) -> int:
         return len(self.standoffs_mm) or 1
 
     def duration_s(self, mask_s: float) -> float:
-        return self.runs * total_masks(self.count) * mask_s
+        return self.runs * total_masks(self.count, self.passes) * mask_s
 
-    def take(self, camera: Camera, **hooks: Any) -> Ending:
+    def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
         path = next_run_path(self.folder, self.sample)
-        names = ("sample", "notes", "count", "masks", "until_uncertainty", "refractive_index")
-        options = {name: getattr(self, name) for name in names} | hooks
-        if not self.standoffs_mm:
-            return camera.acquire(path, **options).ending
-        runs = scan(camera, path, self.standoffs_mm, **options)
-        return runs[-1].ending if len(runs) == self.runs else Ending.STOPPED
+        options = {name: getattr(self, name) for name in _RUN_OPTIONS}
+        if self.standoffs_mm:
+            yield from scan(camera, path, self.standoffs_mm, stop=stop, **options)
+        else:
+            yield camera.acquire(path, judge=uncertainty_of, stop=stop, **options)
 
 
 @dataclass(frozen=True)
-class Continuous:
-    """Readings until stopped, to be imaged from the last `window` of them."""
+class Continuous(_Checked):
+    """Readings until stopped, to be imaged from the last `window` of them.
+
+    With `replay`, one set of `window` masks is shown over and over, so that none is uploaded twice.
+    """
 
     folder: Path
     sample: str = ""
     notes: str = ""
-    window: int = DEFAULT_COUNT
+    window: Count = DEFAULT_COUNT
+    replay: bool = False
 
-    def take(self, camera: Camera, **hooks: Any) -> Ending:
-        path = next_run_path(self.folder, self.sample)
-        count = max(self.window, _LEAST_MASKS_PER_FILE)  # So a window spans two files at most.
-        for _ in acquire_continuously(
-            camera, path, count, sample=self.sample, notes=self.notes, **hooks
-        ):
-            pass
-        return Ending.STOPPED
+    def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
+        lasting = min(round(_FILE_S * (camera.pace().rate_hz or 0)), _MOST_PER_FILE)
+        return acquire_continuously(
+            camera,
+            next_run_path(self.folder, self.sample),
+            max(self.window, _FEWEST_PER_FILE, lasting),  # So a window spans two files at most.
+            replay=self.window if self.replay else None,
+            sample=self.sample,
+            notes=self.notes,
+            stop=stop,
+        )
 
 
 @dataclass(frozen=True)
-class Resumption:
-    """The rest of an interrupted run. The options are those of `Camera.resume`."""
+class Resumption(_Checked):
+    """The rest of an interrupted run, and of its scan. The options are those of `Camera.resume`."""
 
     path: Path
     accept_changes: bool = False
@@ -80,12 +108,10 @@ class Resumption:
         try:
             return list_run(self.path).sample
         except Error:  # Taking the job will say what is wrong with the file.
-            return Path(self.path).name
+            return self.path.name
 
-    def take(self, camera: Camera, **hooks: Any) -> Ending:
-        return camera.resume(
-            self.path, accept_changes=self.accept_changes, move_stage=self.move_stage, **hooks
-        ).ending
+    def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
+        yield from resume(camera, **vars(self), stop=stop)
 
 
 Job = Exposure | Continuous | Resumption

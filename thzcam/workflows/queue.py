@@ -10,9 +10,8 @@ from threading import RLock
 from typing import Any
 
 from thzcam.acquisition.camera import Camera
-from thzcam.acquisition.devices import Reading
 from thzcam.control import Control
-from thzcam.errors import AcquisitionError
+from thzcam.storage.run import Run
 from thzcam.validation import checked
 from thzcam.workflows.jobs import Continuous, Job
 
@@ -33,7 +32,7 @@ class Entry:
     number: int
     job: Job
     state: State = State.WAITING
-    paths: tuple[Path, ...] = ()  # Its files so far; of a continuous job, the last two.
+    paths: tuple[Path, ...] = ()  # Its files; of a continuous job, the last two or three.
     began_s: float = 0.0  # By `time.perf_counter`; 0 while it waits.
 
 
@@ -44,12 +43,12 @@ class RunQueue:
         self.control = control or Control()
         self._entries: dict[int, Entry] = {}
         self._numbers, self._lock = count(1), RLock()
-        self._running: dict[int, Control] = {}
+        self._running: dict[int, tuple[Camera, Control]] = {}
 
     @property
     def entries(self) -> list[Entry]:
         with self._lock:
-            return list(self._entries.values())
+            return [self._with_open_file(entry) for entry in self._entries.values()]
 
     @checked()
     def add(self, job: Job) -> int:
@@ -70,8 +69,8 @@ class RunQueue:
 
     def enough(self, number: int) -> None:
         """End that job early, if it is still running, and go on with the next."""
-        if control := self._running.get(number):
-            control.stop(good_enough=True)
+        if running := self._running.get(number):
+            running[1].stop(good_enough=True)
 
     @checked()
     def run(
@@ -92,11 +91,7 @@ class RunQueue:
             if on_new_sample and before not in (None, mounted):
                 on_new_sample(mounted)  # Meanwhile the queue may be stopped or changed.
             elif self._claim(entry):
-                state = State.FAILED
-                try:
-                    state = self._take(camera, entry)
-                finally:
-                    self._change(entry.number, state=state)
+                self._take(camera, entry.number, entry.job)
 
     def _next(self, only: int | None) -> Entry | None:
         waiting = (entry for entry in self.entries if entry.state == State.WAITING)
@@ -108,27 +103,39 @@ class RunQueue:
                 self._change(entry.number, state=State.RUNNING, began_s=time.perf_counter())
         return still_waits
 
-    def _take(self, camera: Camera, entry: Entry) -> State:
-        paths, control = list[Path](), Control(self.control)
-        self._running = {entry.number: control}
-
-        def note_file() -> None:
-            if (run := camera.latest_run()) and run.path and run.path not in paths:
-                paths.append(run.path)
-                if isinstance(entry.job, Continuous):
-                    del paths[:-2]
-                self._change(entry.number, paths=tuple(paths))
-
-        def on_reading(index: int, reading: Reading) -> None:
-            if index == 0 or not paths:
-                note_file()
-
+    def _take(self, camera: Camera, number: int, job: Job) -> None:
+        control, state = Control(self.control), State.FAILED
+        self._running[number], runs = (camera, control), list[Run]()
         try:
-            return State[entry.job.take(camera, on_reading=on_reading, stop=control).name]
-        except AcquisitionError:
-            note_file()  # It may have failed on its first mask.
-            raise
+            for run in job.take(camera, control):
+                runs = [*runs[-1:], run] if isinstance(job, Continuous) else [*runs, run]
+                self._change(number, paths=tuple(each.path for each in runs))
+            state = State.STOPPED if isinstance(job, Continuous) else _state_after(runs)
+        finally:
+            with self._lock:
+                self._change(
+                    number, state=state, paths=self._with_open_file(self._entries[number]).paths
+                )
+                del self._running[number]
+
+    def _with_open_file(self, entry: Entry) -> Entry:
+        """Asked for only when somebody looks, so that it costs a fast run nothing."""
+        if entry.number not in self._running:
+            return entry
+        camera, control = self._running[entry.number]
+        run = camera.latest_run() if control.progress[1] else None  # Else it is another job's.
+        if not (run and run.path) or run.path in entry.paths:
+            return entry
+        return replace(entry, paths=(*entry.paths, run.path))
 
     def _change(self, number: int, **changes: Any) -> None:
         with self._lock:
             self._entries[number] = replace(self._entries[number], **changes)
+
+
+def _state_after(runs: list[Run]) -> State:
+    """A scan that was stopped between two stand-offs has only whole runs."""
+    last = runs[-1].info if runs else None
+    if last is None or (last.scan and last.series_index + 1 < len(last.scan.standoffs_mm)):
+        return State.STOPPED
+    return State[runs[-1].ending.name] if all(run.complete for run in runs) else State.STOPPED

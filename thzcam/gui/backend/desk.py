@@ -10,9 +10,10 @@ from thzcam.errors import InputError
 from thzcam.gui.backend.overview import Overview, overview_of
 from thzcam.storage.naming import next_run_path
 from thzcam.workflows.check import BenchReport, check_bench
-from thzcam.workflows.jobs import Job
+from thzcam.workflows.jobs import Job, Resumption
 from thzcam.workflows.monitor import Monitor
 from thzcam.workflows.queue import RunQueue, State
+from thzcam.workflows.resuming import remainder
 
 
 class Desk:
@@ -72,6 +73,12 @@ class Desk:
 
     def run_job(self, job: Job) -> None:
         self.queue.run(self.camera, only=self.queue.add(job))
+
+    def resume(self, job: Resumption) -> str:
+        """What cannot be known of an old scan, if anything."""
+        caveat = remainder(job.path).caveat
+        self.run_job(job)
+        return caveat
 
     def add(self, job: Job) -> None:
         self.queue.add(job)

@@ -19,8 +19,8 @@ from thzcam.results.comparing.comparison import Comparison
 from thzcam.results.export.panels import thumbnail
 from thzcam.results.result import Result
 from thzcam.retrieval.methods import DEFAULT_METHOD
-from thzcam.storage.following import Follower
 from thzcam.storage.run import Run
+from thzcam.storage.run_file import load, reload
 
 _UPDATES_OF_SAME_READINGS = 4  # The image has settled by then.
 
@@ -57,8 +57,11 @@ def preview(
     paths: Sequence[Path], method: str, window: int | None, stop: Stop = None
 ) -> LivePreview | None:
     """None while there are too few readings, and once nothing new has come for a few calls."""
-    imager, follower, looks = _warm_start(method, window)
-    runs = follower.read(paths if window else paths[-1:])
+    imager, known, looks = _warm_start(method, window)
+    wanted = paths[-2:] if window else paths[-1:]
+    runs = [reload(known[path]) if path in known else load(path) for path in wanted]
+    known.clear()
+    known.update(zip(wanted, runs, strict=True))
     looks.append(look := (runs[-1].info.uuid, int(runs[-1].taken.sum())))
     result = None if looks.count(look) == looks.maxlen else imager.update(runs, stop=stop)
     return result and LivePreview(result, imager.still_improving)
@@ -87,7 +90,7 @@ def small_image(paths: Sequence[Path], stop: Stop = None) -> NDArray[np.uint8]:
 
 
 @lru_cache(maxsize=1)
-def _warm_start(method: str, window: int | None) -> tuple[Any, Follower, deque[object]]:
+def _warm_start(method: str, window: int | None) -> tuple[Any, dict[Path, Run], deque[object]]:
     """All that a worker keeps between calls. Without it, a preview is only slower."""
     imager = thzcam.LiveImager(method, window=window)
-    return imager, Follower(), deque(maxlen=_UPDATES_OF_SAME_READINGS)
+    return imager, {}, deque(maxlen=_UPDATES_OF_SAME_READINGS)

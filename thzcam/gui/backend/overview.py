@@ -25,6 +25,7 @@ class Overview:
     optics: Optics  # At the stage's present position.
     units: str
     mask_s: float  # The wait for each mask.
+    rate_hz: float | None  # None if the masks are stepped.
     position_mm: float | None
     calibrated_at: str | None
     scenes: list[str]  # The samples that can be put in, if it is simulated.
@@ -58,6 +59,7 @@ def overview_of(camera: Camera, source: str) -> Overview:
         optics=camera.positioner.optics_at(position_mm),
         units=camera.detector.units,
         mask_s=camera.duration_s(1) / total_masks(1) if answering else 0.0,
+        rate_hz=camera.timing.rate_hz,
         position_mm=position_mm,
         calibrated_at=calibration.time if calibration else None,
         scenes=list(dict.fromkeys([*SCENES, virtual.settings.scene])) if virtual else [],

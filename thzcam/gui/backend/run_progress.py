@@ -30,7 +30,7 @@ class RunProgress:
 
 
 def progress_of(run: Run) -> RunProgress:
-    done = run[: int(run.taken.sum())]
+    plan, done = run.info.plan, run[: int(run.taken.sum())]
     coding, transfer = done.roles == Role.CODING, run.optics.transfer
     mask = run.masks[np.flatnonzero(coding).max(initial=0)]
     x = np.where(coding & done.usable, done.intensities, np.nan)
@@ -39,7 +39,7 @@ def progress_of(run: Run) -> RunProgress:
     return RunProgress(
         path=run.path,
         taken=len(done),
-        total=len(run) if run.complete or not run.info.plan else total_masks(run.info.plan.count),
+        total=len(run) if run.complete or not plan else total_masks(plan.count, plan.passes),
         doubtful=int((~done.usable).sum()),
         mask_s=float(np.median(steps_s)) if len(steps_s) else math.nan,
         places=(places := np.arange(0, len(done), len(done) // _POINTS_DRAWN + 1)),

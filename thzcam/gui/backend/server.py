@@ -50,6 +50,7 @@ class Status:
     run: RunProgress | None = None  # The latest, while a task is under way.
     # Each of these is sent once.
     outcome: Outcome | None = None
+    incident: str = ""  # What befell a run, and was made good.
     strip: Strip | None = None
     fault: Exception | None = None  # Of the monitor, or of a quick command.
 
@@ -97,8 +98,10 @@ class _Server:
         if self._task:
             if self._task.done():
                 news["outcome"], self._task = self._task.result(), None
-            run = (monitor := desk.monitor) and monitor.camera.latest_run()
-            news["run"] = progress_of(run) if run else None
+            if (monitor := desk.monitor) and (run := monitor.camera.latest_run()):
+                incidents = monitor.camera.incidents
+                news["run"] = progress_of(run)
+                news["incident"] = " ".join([incidents.pop(0) for _ in range(len(incidents))])
         elif desk.monitor and desk.pattern and not self._reading:
             desk.queue.control = Control()
             reading = partial(desk.monitor.read, desk.pattern, stop=desk.control)

@@ -110,12 +110,16 @@ class AcquirePage(Page):
             self._banner.show_error(error)
             return None
 
-    def _run(self, task: Callable[[Desk], None], job: Resumption | None = None) -> None:
+    def _run(self, task: Callable[[Desk], str | None], job: Resumption | None = None) -> None:
         self.wanted.emit(self)
-        self.station.work(_ACQUIRING, task, otherwise=partial(self._offer_remedy, job))
+        self.station.work(_ACQUIRING, task, self._show_caveat, partial(self._offer_remedy, job))
 
     def _resume(self, job: Resumption) -> None:
-        self._run(partial(Desk.run_job, job=job), job)
+        self._run(partial(Desk.resume, job=job), job)
+
+    def _show_caveat(self, caveat: str | None) -> None:
+        if caveat:
+            self._banner.tell(caveat, "warning")
 
     def _offer_remedy(self, job: Resumption | None, error: Exception) -> None:
         self.station.react(error, None, None)
@@ -160,7 +164,8 @@ class AcquirePage(Page):
         if status.awaited != self._awaited:
             self._awaited = status.awaited
             self._ask_for_sample()
-        entry, run, overview = self.live.image.entry, status.run, self.station.overview
-        if entry and run and run.path in entry.paths[-1:]:
-            self.watch.show(entry, run, overview.units if overview else "")
+        station = self.station
+        entry, run, overview = self.live.image.entry, status.run, station.overview
+        if entry and run and run.path in entry.paths[-1:] and station.activity == _ACQUIRING:
+            self.watch.show(entry, run, status.progress, overview.units if overview else "")
         self.refresh()

@@ -56,6 +56,9 @@ class JobForm(Card):
             step=0.01,
             lowest_means="none",
         )
+        self.passes = NumberBox(1, (1, MAX_MASKS), "How often the same masks are played")
+        self.replay = QCheckBox("Replay one set of masks")
+        self.replay.setToolTip("No time is lost in uploading, but no new masks come either")
         self.index = index_field("unknown")
         self.stop_early = QCheckBox("Stop once more masks don't help")
         self.stop_early.setToolTip("Stop a single run when the live image has stopped improving")
@@ -73,23 +76,25 @@ class JobForm(Card):
                 "At (mm)": self.standoffs,
                 "Masks": self.family,
                 "Count": self.count,
+                "Passes": self.passes,
                 "Goal ±": self.goal,
                 "Folder": self.folder,
                 "Duration": self.duration,
             }
         )
-        super().__init__("Run", self._rows, self.stop_early, None)
+        super().__init__("Run", self._rows, self.stop_early, self.replay, None)
         self.mode.currentTextChanged.connect(self._suggest_standoffs)
         self.family.textActivated.connect(self._preload)
         self.goal.valueChanged.connect(self._preload)
         self.scene.textActivated.connect(self._place)
-        for signal in (self.count.valueChanged, self.standoffs.textChanged, self.goal.valueChanged):
-            signal.connect(self._refresh)
+        for box in (self.count, self.passes, self.goal):
+            box.valueChanged.connect(self._refresh)
+        self.standoffs.textChanged.connect(self._refresh)
         station.preferences.folder_changed.connect(self._refresh)
         station.changed.connect(self._follow_bench)
 
     def job(self) -> Exposure | Continuous:
-        for box in (self.count, self.goal, self.index):
+        for box in (self.count, self.passes, self.goal, self.index):
             box.interpretText()
         return self._job()
 
@@ -102,10 +107,11 @@ class JobForm(Card):
         mode, count = self.mode.currentText(), int(self.count.value())
         sample = self._station.preferences.folder, self.sample.text(), self.notes.toPlainText()
         if mode == CONTINUOUS:
-            return Continuous(*sample, window=count)
+            return Continuous(*sample, window=count, replay=self.replay.isChecked())
         return Exposure(
             *sample,
             count=count,
+            passes=int(self.passes.value()) if self._rows.isRowVisible(self.passes) else 1,
             masks=self.family.currentText(),
             standoffs_mm=()
             if mode == SINGLE
@@ -147,6 +153,9 @@ class JobForm(Card):
         for field in (self.family, self.goal, self.index):
             self._rows.setRowVisible(field, mode != CONTINUOUS)
         self.stop_early.setVisible(mode == SINGLE)
+        self.replay.setVisible(mode == CONTINUOUS)
+        triggered = bool(overview and overview.rate_hz)
+        self._rows.setRowVisible(self.passes, triggered and mode != CONTINUOUS)
         folder = self._station.preferences.folder
         name = self.fontMetrics().elidedText(
             folder.name or str(folder), Qt.TextElideMode.ElideMiddle, 140

@@ -6,7 +6,7 @@ from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, column, row
 from thzcam.gui.widgets.charts import CurvePlot
 from thzcam.gui.widgets.thumbnail import Thumbnail
-from thzcam.workflows.jobs import Continuous, Exposure
+from thzcam.workflows.jobs import Continuous
 from thzcam.workflows.queue import Entry, State
 
 
@@ -37,7 +37,7 @@ class RunWatch:
         self.commanded.clear()
         self.at_scene.clear()
 
-    def show(self, entry: Entry, run: RunProgress, units: str) -> None:
+    def show(self, entry: Entry, run: RunProgress, progress: tuple[int, int], units: str) -> None:
         self.commanded.draw(run.mask)
         self.at_scene.draw(run.at_scene)
         self.trace.show_units("Signal", units)
@@ -45,13 +45,8 @@ class RunWatch:
         self.trace.draw(run.places, run.signal)
         self.doubtful.say(f"{run.doubtful} left out" if run.doubtful else "", "warning")
 
-        runs = entry.job.runs if isinstance(entry.job, Exposure) else 1
-        to_come = max(runs - len(entry.paths), 0) * run.total
-        done, total = (
-            runs * run.total - to_come - run.total + run.taken,
-            runs * run.total,
-        )
-        self.bar.show_steps(done, total)
+        done, total = progress
+        self.bar.show_steps(done, done if entry.state == State.GOOD_ENOUGH else total)
         self.count.setText(f"{done} of {total} saved")
         if entry.state != State.RUNNING:
             self.left.setText(entry.state.value)
