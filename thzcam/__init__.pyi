@@ -10,6 +10,8 @@ from .errors import AcquisitionError as AcquisitionError
 from .errors import DeviceError as DeviceError
 from .errors import Error as Error
 from .errors import InputError as InputError
+from .errors import SettingsChangedError as SettingsChangedError
+from .errors import StageElsewhereError as StageElsewhereError
 from .errors import StoppedError as StoppedError
 from .errors import StorageError as StorageError
 from .imaging.live import LiveImager as LiveImager

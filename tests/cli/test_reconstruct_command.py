@@ -57,11 +57,13 @@ def test_several_runs_for_one_file_are_solved_together_from_their_first_masks(cl
 
 def test_a_bad_file_does_not_stop_a_batch(cli, runs):
     Path("runs/a0.h5").write_bytes(Path("runs/a.h5").read_bytes()[:3000])
+    whole = Path("runs/a.h5").read_bytes()
+    Path("runs/a1.h5").write_bytes(whole[:512] + bytes(512) + whole[1024:])
     batch = ["reconstruct", "runs", "-o", "out/new", "--format", "csv", "--jobs", 1, *QUICK]
     status, printed = cli(*batch)
     assert (status, names_in("out/new")) == (1, ["a.csv", "b.csv"])
-    assert "2 of 3 images" in printed
-    assert "a0.h5 is not a thzcam run" in printed
+    assert "2 of 4 images" in printed
+    assert "Failed: runs/a0.h5, runs/a1.h5" in printed.replace("\\", "/")
 
 
 def test_an_interrupted_batch_makes_what_is_lacking_and_keeps_the_rest(cli, runs):

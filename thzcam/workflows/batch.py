@@ -189,20 +189,13 @@ def _find_runs(sources: Sequence[StrPath]) -> list[Path]:
     for source in map(Path, sources):
         if not source.is_dir():
             runs.append(source)
-        elif found := [f for f in list_files(source, _RUN_SUFFIXES) if _may_be_run(f)]:
-            runs += found
+        elif found := [f for f in list_files(source, _RUN_SUFFIXES) if kind_of(f) in ("run", None)]:
+            runs += found  # A damaged file stays in, to be reported.
         else:
             raise StorageError(f"The folder {source} holds no run files.")
     if not runs:
         raise InputError("Name at least one run file.")
     return list({run.resolve(): run for run in runs}.values())
-
-
-def _may_be_run(path: Path) -> bool:
-    """A damaged file stays in, to be reported."""
-    with suppress(Error):
-        return kind_of(path) in ("run", None)
-    return True
 
 
 def _ending(form: str) -> str:

@@ -10,9 +10,9 @@ from thzcam.optics.model import Optics
 from thzcam.results.result_file import load_result
 from thzcam.storage.calibration import load_calibration
 from thzcam.storage.files import StrPath
-from thzcam.storage.nexus import kind_of, open_entry, read_value
+from thzcam.storage.nexus import kind_of
 from thzcam.storage.run import Ending, Flag, Role
-from thzcam.storage.run_file import FORMAT_VERSION, PATHS
+from thzcam.storage.run_file import read_header
 from thzcam.validation import checked
 
 Facts = list[tuple[str, str]]
@@ -49,41 +49,32 @@ def describe(path: StrPath) -> Facts:
 
 
 def _run_record(path: StrPath) -> dict[str, Any]:
-    with open_entry(path, "run", FORMAT_VERSION) as entry:
-        status, roles, values, times_s, segments = (
-            entry[PATHS[name]][()]
-            for name in ("status", "roles", "intensities", "times_s", "segments")
-        )
-        taken, usable = status != 0, (status == Flag.TAKEN) & np.isfinite(values)
-        left_out = {str(f.name).lower(): np.sum(status & f > 0) for f in Flag if f != Flag.TAKEN}
-        left_out["nan"] = np.sum((status == Flag.TAKEN) & ~usable)
-        timed_s = times_s[taken & np.isfinite(times_s)]
-        return {
-            "sample": read_value(entry["sample/name"]),
-            "notes": read_value(entry["sample/description"]),
-            "ending": Ending(entry[PATHS["ending"]][()]).name.lower(),
-            "count": len(taken),
-            "taken": int(taken.sum()),
-            "references": int(np.sum(taken & (roles != Role.CODING))),
-            "left_out": {why: int(count) for why, count in left_out.items() if count},
-            "range": (values[usable].min(), values[usable].max()) if usable.any() else None,
-            "units": entry[PATHS["intensities"]].attrs["units"],
-            "plan": read_value(entry["plan"]) if "plan" in entry else {},
-            "start_time": read_value(entry["start_time"]),
-            "duration_s": float(np.ptp(timed_s)) if len(timed_s) else None,
-            "resumed": int(segments.max(initial=0)),
-            "optics": Optics.from_settings(read_value(entry["optics"])).settings(),
-            "settings": read_value(entry["instrument/settings"]),
-            "calibration_uuid": read_value(entry["calibration_identifier"]),
-            "series": read_value(entry["series/identifier"]),
-            "uuid": read_value(entry["entry_identifier"]),
-        }
+    header = read_header(path)
+    status, roles, values, times_s, segments = (
+        header.columns[name] for name in ("status", "roles", "intensities", "times_s", "segments")
+    )
+    taken, usable = status != 0, (status == Flag.TAKEN) & np.isfinite(values)
+    left_out = {str(f.name).lower(): np.sum(status & f > 0) for f in Flag if f != Flag.TAKEN}
+    left_out["nan"] = np.sum((status == Flag.TAKEN) & ~usable)
+    timed_s = times_s[taken & np.isfinite(times_s)]
+    return vars(header.info) | {
+        "ending": header.ending.name.lower(),
+        "count": len(taken),
+        "taken": int(taken.sum()),
+        "references": int(np.sum(taken & (roles != Role.CODING))),
+        "left_out": {why: int(count) for why, count in left_out.items() if count},
+        "range": (values[usable].min(), values[usable].max()) if usable.any() else None,
+        "duration_s": float(np.ptp(timed_s)) if len(timed_s) else None,
+        "resumed": int(segments.max(initial=0)),
+        "optics": header.optics.settings(),
+    }
 
 
 def _run(run: dict[str, Any]) -> Facts:
     return [
         ("Sample", run["sample"]),
         ("Notes", run["notes"]),
+        ("Index", run["refractive_index"] and f"{run['refractive_index']:g}"),
         ("State", _ENDINGS[Ending[run["ending"].upper()]]),
         ("Readings", "{taken} of {count} taken, {references} of them references".format(**run)),
         ("Left out", ", ".join(f"{count} {why}" for why, count in run["left_out"].items())),
@@ -91,10 +82,15 @@ def _run(run: dict[str, Any]) -> Facts:
             "Range",
             run["range"] and "{:.4g} to {:.4g} {}".format(*run["range"], run["units"]).strip(),
         ),
-        ("Masks", _table(run["plan"])),
+        ("Masks", run["plan"] and _table(vars(run["plan"]))),
+        ("Scan", run["scan"] and f"stand-offs {_value(run['scan'].standoffs_mm)} mm"),
         ("Started", run["start_time"]),
         ("Duration", "" if run["duration_s"] is None else f"{run['duration_s']:.1f} s"),
         ("Resumed", f"{run['resumed']} times" if run["resumed"] else ""),
+        *(
+            ("Changed", f"from reading {change.first_reading + 1}: {'; '.join(change.differences)}")
+            for change in run["changes"]
+        ),
         *_optics(run["optics"]),
         *((device.capitalize(), _table(table)) for device, table in run["settings"].items()),
         ("Calibration", run["calibration_uuid"]),
@@ -145,7 +141,9 @@ def _optics(settings: Mapping[str, Any]) -> Facts:
 
 
 def _table(table: Mapping[str, Any]) -> str:
-    return "; ".join(f"{name} = {_value(value)}" for name, value in table.items())
+    return "; ".join(
+        f"{name} = {_value(value)}" for name, value in table.items() if value is not None
+    )
 
 
 def _value(value: Any) -> str:

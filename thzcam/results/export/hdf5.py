@@ -5,7 +5,7 @@ import h5py
 from thzcam.results.data import ResultData
 from thzcam.results.export.datasets import labels_of
 from thzcam.storage.files import StrPath
-from thzcam.storage.nexus import create_entry, create_group, write_table
+from thzcam.storage.nexus import create_entry, create_group, write_array, write_table
 
 FORMAT_VERSION = 2
 ERROR_MODELS = "reconstruction/error_models"
@@ -43,8 +43,7 @@ def save_result(result: ResultData, path: StrPath, overwrite: bool = False) -> N
 def _write_maps(data: h5py.Group, result: ResultData) -> None:
     axes, maps = result.grid.axes_mm, result.maps
     for name, values in (axes | maps).items():
-        data[name] = values
-        data[name].attrs.update(labels_of(result)[name])
+        write_array(data, name, values).attrs.update(labels_of(result)[name])
     for index, axis in enumerate(axes):
         data[axis].make_scale(axis)
         data.attrs[f"{axis}_indices"] = index
