@@ -3,13 +3,20 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from thzcam.imaging.correct.faults import Corrected
+from thzcam.imaging.information import error_models
 from thzcam.imaging.request import Request
 from thzcam.imaging.solve.estimate import Estimate, plateau
 from thzcam.imaging.solve.phase import from_background
 from thzcam.notes import Note
+from thzcam.results.data import Image
+from thzcam.results.error_model import ErrorModel
 from thzcam.results.result import Result
 from thzcam.storage.run import Run
 
@@ -26,7 +33,8 @@ def present(
     observations, amplitude = corrected.observations, estimated.amplitude
     unit = 1.0 if observations.absolute else plateau(amplitude) or 1.0
     index = request.refractive_index or runs[0].info.refractive_index
-    maps: dict[str, Any] = {}
+    image = amplitude.clip(0, 1) if observations.absolute else amplitude / unit
+    maps: dict[str, Any] = {"image": image}
     if estimated.amplitude_sd is not None:
         maps["uncertainty"] = estimated.amplitude_sd / unit
     if estimated.phase is not None:
@@ -48,7 +56,6 @@ def present(
         "calibration_uuid": runs[0].info.calibration_uuid or None,
     }
     return Result(
-        image=amplitude.clip(0, 1) if observations.absolute else amplitude / unit,
         **maps,
         optics=observations.optics,
         relative=not observations.absolute,
@@ -59,4 +66,34 @@ def present(
         sample=runs[0].info.sample,
         run_uuids=[run.info.uuid for run in runs],
         settings={name: value for name, value in settings.items() if value is not None},
+        error_models=_error_models(runs[0], corrected, estimated, maps, unit) if final else {},
     )
+
+
+def _error_models(
+    run: Run, corrected: Corrected, estimated: Estimate, maps: dict[str, Any], unit: float
+) -> dict[str, ErrorModel]:
+    if estimated.amplitude_sd is None:
+        return {}
+    image, optics = maps["image"], corrected.observations.optics
+    scene, sds = unit * image, [maps["uncertainty"]]
+    tangents = np.full((1, 1, 1), unit, np.float32)
+    if estimated.phase is not None:
+        phasor = unit * np.exp(1j * estimated.phase)
+        scene, sds = image * phasor, [*sds, estimated.phase_sd]
+        tangents = np.array([phasor, 1j * scene], np.complex64)
+    gain_error = run.info.calibration_errors.get("gain", 0.0) / abs(optics.gain or math.inf)
+    gain_error /= 1 if optics.detection == "bucket" else 2
+    models = error_models(corrected.problem(), scene, tangents, np.array(sds), gain_error)
+    anchors = {"image": None if corrected.observations.absolute else _about(image, 1, sds[0])}
+    if estimated.phase is not None:
+        anchors["phase"] = _about(maps["phase"], 0, sds[1]) & (image > image.max() / 2)
+    return {
+        name: replace(model, anchor=anchor)
+        for (name, anchor), model in zip(anchors.items(), models, strict=True)
+    }
+
+
+def _about(values: Image, level: float, sd: Image) -> NDArray[np.bool_]:
+    """The pixels that may well lie at a level, and so set it."""
+    return np.asarray(abs(values - level) <= sd + 0.01 * np.ptp(values))

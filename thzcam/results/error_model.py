@@ -26,6 +26,7 @@ class ErrorModel:
     information: Maps  # The inverse variance that they leave each cosine (DCT-II) of the map.
     light: Maps  # How much better than on average they see each pixel.
     pull: Maps  # The slope of their log-likelihood at the map: what the prior has overruled.
+    total: Maps  # Weights whose sum with the map they know best: to ±1.
     scale_error: float = 0.0  # Relative, and common to all pixels: that of the gain.
     anchor: Maps | None = None  # The pixels by which the map's 1, or a phase's 0, was set.
 
@@ -75,9 +76,13 @@ def draw_errors(
     def back(z: Maps) -> Maps:
         return np.asarray(spectrum * to_cosines(lit * from_cosines(clarity * z)))
 
-    pull = spectrum * to_cosines(sd * model.pull.astype(np.float32))
-    solved = _solve(lambda y: y + back(seen(y)), np.concatenate([[pull], free + back(noise)]))
-    bias, *scatter = sd * from_cosines(spectrum * solved)
+    known = spectrum * to_cosines(sd * np.array([model.total, model.pull], np.float32))
+    solved = _solve(lambda y: y + back(seen(y)), np.concatenate([known, free + back(noise)]))
+    along, errors = np.split(sd * from_cosines(spectrum * solved), [1])
+    # The total is known so much better than the rest that it would stall the solver.
+    excess = np.tensordot(errors, model.total) + np.append(0, rng.standard_normal(DRAWS))
+    errors = errors - excess[:, None, None] * along / (np.vdot(along, model.total) + 1)
+    bias, scatter = errors[0], errors[1:]
     # Signs by two patterns that are orthogonal, so that the two variances add exactly.
     signs = np.tile([[1, 1], [-1, 1], [1, -1], [-1, -1]], (DRAWS // 4, 1))
     errors = scatter + np.tensordot(signs, [bias, model.scale_error * values], 1)

@@ -15,6 +15,7 @@ Pixels = NDArray[np.bool_]
 # A faint change shows only in the mean of many pixels, so each is judged at several blurs.
 _BLURS_PX = (0.0, 1.0, 2.0, 4.0)
 _FALSE_ALARMS = 1e-3  # The share of like pairs that would differ, if the errors were Gaussian.
+_ADJOINING = 3.0  # Standard errors that suffice for a pixel next to one that has changed.
 # These two are set by benchmarks/measuring.py. Moving a map by part of a pixel errs at its edges.
 _RESAMPLING = 0.08  # Of the edge's height.
 _POSE_ERROR_PX = 0.05
@@ -55,6 +56,8 @@ class Difference:
 
     def judged(self, tolerance: float) -> tuple[Pixels, Image, float]:
         """The pixels that changed, each one's error, and the least broad change that would show."""
+        from scipy.ndimage import binary_propagation
+
         changed, errors = np.zeros_like(self.compared), list(map(self.error_at, _BLURS_PX))
         for blur_px, error in zip(_BLURS_PX, errors, strict=True):
             # A blur would spread a sharp change to pixels that have no part in it. So what has
@@ -62,6 +65,8 @@ class Difference:
             mean = self._blurred(self.values * ~changed, blur_px)
             beyond = abs(mean) > tolerance + self.threshold * error
             changed |= beyond & (self.values * np.sign(mean) > abs(mean) / 2) & self.compared
+        doubtful = (abs(self.values) > tolerance + _ADJOINING * errors[0]) & self.compared
+        changed = binary_propagation(changed, mask=changed | doubtful)
         least = tolerance + self.threshold * float(np.median(errors[1][self.compared]))
         return changed, errors[0], least
 
