@@ -21,7 +21,6 @@ from thzcam.acquisition.masks.planning import RunRequest, plan_run
 from thzcam.acquisition.masks.references import total_masks
 from thzcam.acquisition.masks.sources import Judge, MaskSource, open_source
 from thzcam.acquisition.masks.supply import MaskSupply
-from thzcam.acquisition.meter import Meter
 from thzcam.acquisition.positioning import Positioner
 from thzcam.acquisition.resuming import change_since, check_unfinished
 from thzcam.acquisition.settings import read_settings
@@ -125,10 +124,6 @@ class Camera:
         pace = self.pace(settle_ms)
         again_s = self.detector.correlation_time_s() if pace.rate_hz is None else pace.period_s
         return total_masks(count, passes) * (pace.period_s + (pace.averages - 1) * again_s)
-
-    def meter(self, settle_ms: float | None = None) -> Meter:
-        """What measures single masks, with the wait and the averaging of a run."""
-        return Meter(self.modulator, self.detector, self.settle_s(settle_ms), self.timing.averages)
 
     @checked()
     def measurer(
