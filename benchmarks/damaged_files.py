@@ -61,6 +61,7 @@ def present_files(folder):
         camera.acquire(folder / "run.h5", 20, notes="A long note. " * 100)
         camera.acquire(folder / "replayed.h5", 10, passes=20)
     load_calibration(RELEASED / "calibration.h5").save(folder / "calibration.h5")
+    thzcam.load_result(RELEASED / "complex-result.h5").save(folder / "result.h5")
     return sorted(folder.iterdir())
 
 
