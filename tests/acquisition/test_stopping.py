@@ -47,10 +47,11 @@ def test_good_enough_closes_the_run_with_its_references(staged, path, options, r
         if index == 9:
             control.stop(good_enough=True)
 
-    returned = staged.acquire(path, 1500, on_reading=watch, stop=control, **options)
+    # With so many, a timed batch ends between the two closing references.
+    returned = staged.acquire(path, 1551, on_reading=watch, stop=control, **options)
     for run in (returned, thzcam.load(path)):
         assert (run.ending, run.usable.all(), run.intact) == (Ending.GOOD_ENOUGH, True, True)
-        assert 8 <= np.sum(run.roles == Role.CODING) < 1500 * options.get("passes", 1)
+        assert 8 <= np.sum(run.roles == Role.CODING) < 1551 * options.get("passes", 1)
         assert run.roles[-2:].tolist() == [Role.OPEN_REFERENCE, Role.CLOSED_REFERENCE]
         assert run.masks[-2:].mean((1, 2)).tolist() == [1, 0]
         assert run.intensities[-2] == pytest.approx(run.intensities[0], rel=0.05)

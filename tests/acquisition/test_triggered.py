@@ -102,11 +102,11 @@ def test_stepped_run_is_not_resumed_by_triggers_unawares(camera, cable, path, st
         camera.resume(path)
 
 
-@pytest.mark.parametrize(("count", "uploads"), [(40, 2), (10, 2), (60, 41)])
+@pytest.mark.parametrize(("count", "uploads"), [(40, 1), (10, 1), (60, 41)])
 def test_replayed_set_that_fits_is_uploaded_once(camera, cable, path, count, uploads):
     run = camera.acquire(path, count, passes=20)
     assert np.array_equal(run.intensities, run.masks.sum((1, 2)))
-    assert cable.uploads == uploads  # The last one is that of the closing references.
+    assert cable.uploads == uploads
 
 
 def test_replayed_masks_are_stored_once_and_plain_h5py_sees_them_all(camera, cable, path):
@@ -151,6 +151,7 @@ def test_recording_replays_one_set_through_all_its_files(camera, cable, path, st
     first, second = acquire_continuously(camera, path, 120, replay=40, **stop_after(256))
     assert np.array_equal(first.masks, second.masks)
     assert (second.complete, len(second), second.info.series_index) == (True, 128, 1)
+    assert cable.uploads == 1
 
 
 def test_bench_file_chooses_the_timing_for_the_command(cli):

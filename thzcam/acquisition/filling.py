@@ -24,6 +24,7 @@ OnReading = Callable[[int, Reading], object]
 Answer = TypeVar("Answer")
 TRIES = 4  # Of a batch with a trigger fault; as many as a driver gives an exchange.
 _BATCH_S = 0.2  # Short enough for a live image, and long beside the arming of a detector.
+_LONGEST_OVERRUN_S = 0.4  # Twice that, to confirm it, still lets a stop act within a second.
 _BATCH_STEP = 24  # The masks in one of a DLPC900's images.
 
 
@@ -82,13 +83,16 @@ class Filling:
         self._closing.set()
         supply.end()
         self._ask(self._connect)  # The stop has ended the other batches for good.
-        index, places = writer.taken, range(writer.chosen - CLOSING, writer.chosen)
-        references = [self._ask(self._take, place) for place in places[:: self._batches.capacity]]
+        skipped = writer.chosen - CLOSING - writer.taken
+        references, place = [], writer.chosen - CLOSING
+        while place < writer.chosen:
+            references.append(self._ask(self._take, place))
+            place += len(references[-1].readings)
         for taken in references:
             self._store(taken)
         writer.mark(Ending.GOOD_ENOUGH)
         for taken in references:
-            self._announce(index + taken.place - places.start, taken.readings)
+            self._announce(taken.place - skipped, taken.readings)
 
     def _ask(self, work: Callable[..., Answer], *arguments: object) -> Answer:
         """However an instrument fails, also a lab's own, say how the run goes on."""
@@ -117,16 +121,21 @@ class Filling:
             return _Taken(place, self._batches.take(mask), time.perf_counter())
         end = self._end_of_batch(place)
         readings = self._take_persistently(masks(place, end), masks(end, self._end_of_batch(end)))
-        since_s = np.arange(1, end - place + 1) * self._pace.period_s
+        kept = slice(self._writer.chosen - place)
+        readings = Readings(readings.values[kept], readings.quadratures[kept], readings.flags[kept])
+        since_s = np.arange(1, len(readings) + 1) * self._pace.period_s
         return _Taken(place, readings, self._batches.started_s + since_s)
 
     def _end_of_batch(self, place: int) -> int:
         """Replayed masks are cut at the same places in each pass, so a device may hold them."""
-        period, length = self._writer.period, self._length
-        if period < self._writer.count and period <= self._batches.capacity:
+        writer, period, length = self._writer, self._writer.period, self._length
+        if (replays := period < writer.count) and period <= self._batches.capacity:
             period = length = period * max(1, length // period)
         within = place % period
-        return min(place + min(length - within % length, period - within), self._writer.chosen)
+        end = place + min(length - within % length, period - within)
+        # Playing on past the run's end spares an upload, and another for a recording's next file.
+        overruns = replays and (end - writer.chosen) * self._pace.period_s <= _LONGEST_OVERRUN_S
+        return end if overruns else max(place, min(end, writer.chosen))
 
     def _take_persistently(self, masks: NDArray[np.int8], following: NDArray[np.int8]) -> Readings:
         for _ in range(TRIES - 1):
