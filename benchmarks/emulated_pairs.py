@@ -6,9 +6,9 @@ masks a second. Then the image's SSIM under each fault of the trigger, beside th
 """
 
 import argparse
+import logging
 import tempfile
 import time
-import warnings
 from itertools import product
 from pathlib import Path
 from uuid import uuid4
@@ -64,7 +64,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=4.0, help="of play, in each timed run")
     parser.add_argument("--count", type=int, default=400, help="masks in each image")
     options = parser.parse_args()
-    warnings.simplefilter("ignore")  # Of the batches that are taken again.
+    logging.disable(logging.WARNING)  # Of the batches that are taken again.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         limits_hz = {pair: limit_hz(folder, *pair) for pair in PAIRS}

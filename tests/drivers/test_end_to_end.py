@@ -21,11 +21,11 @@ def ssim_of(bench, truth, path):
 def stepped_ssim(tmp_path_factory):
     """Of the simulator in this process."""
     truth = VirtualBench.of(Bench.load("sim")).truth()
-    assert (ssim := ssim_of("sim", truth, tmp_path_factory.mktemp("stepped") / "run.h5")) > 0.7
+    ssim = ssim_of("sim", truth, tmp_path_factory.mktemp("stepped") / "run.h5")
+    assert ssim > 0.7
     return ssim
 
 
-@pytest.mark.filterwarnings("ignore:Trigger faults")
 @pytest.mark.parametrize(
     ("modulator", "detector", "rate_hz"),
     [

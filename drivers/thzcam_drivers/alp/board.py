@@ -97,7 +97,8 @@ class Board:
             for first in range(0, count, _PICTURES_IN_A_PUT):
                 checkpoint()
                 part = patterns.values[first : first + _PICTURES_IN_A_PUT]
-                alp.SeqPut(packed(patterns._replace(values=part)), sequence, first, len(part))
+                pictures = packed(patterns._replace(values=part))
+                alp.SeqPut(pictures.ctypes.data, sequence, first, len(part), "C")  # With no copy.
         except BaseException:
             alp.FreeSeq(sequence)
             raise

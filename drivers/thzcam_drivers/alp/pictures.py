@@ -12,4 +12,5 @@ def packed(patterns: Tiles) -> NDArray[np.uint8]:
     """Of shape (pictures, the display's rows, bytes in a row)."""
     rows = np.packbits(patterns.values.repeat(patterns.widths_px, axis=2), axis=2)
     spare = _SPARE_BYTES.get(int(patterns.widths_px.sum()), (0, 0))
-    return np.pad(rows, [(0, 0), (0, 0), spare]).repeat(patterns.heights_px, axis=1)
+    rows = np.pad(rows, [(0, 0), (0, 0), spare])
+    return np.ascontiguousarray(rows.repeat(patterns.heights_px, axis=1))

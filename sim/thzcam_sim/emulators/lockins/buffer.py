@@ -2,10 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterator
 
-from thzcam_sim.emulators.lockins.rc_filter import RcFilter
+import numpy as np
+from numpy.typing import NDArray
+
+from thzcam_sim.emulators.lockins.rc_filter import missing_of_step
 from thzcam_sim.emulators.trigger import Burst, Times
+
+_FORGOTTEN_AFTER = 30  # Time constants, by which four stages leave a billionth of a step.
 
 
 class SampleBuffer:
@@ -15,44 +19,47 @@ class SampleBuffer:
         self.reset(0)
 
     def reset(self, capacity: int) -> None:
-        self.capacity, self.storing = capacity, False
-        self._samples: list[tuple[Burst, float, tuple[float, float]]] = []
+        self._capacity, self.storing = capacity, False
+        self._bursts: list[tuple[Burst, Times, NDArray[np.complex128]]] = []
 
-    def add(self, burst: Burst, time_s: float, x_and_y: tuple[float, float]) -> None:
-        self._samples.append((burst, time_s, x_and_y))
+    def add(self, burst: Burst, times_s: Times, samples: NDArray[np.complex128]) -> None:
+        self._bursts.append((burst, times_s, samples))
 
     def pause(self) -> None:
-        self._samples, self.storing = self._due(), False
+        self.storing = False
+        for _, times_s, _ in self._bursts:
+            times_s[times_s > time.perf_counter()] = math.inf
 
-    def stored(self) -> list[tuple[float, float]]:
-        return [x_and_y for _, _, x_and_y in self._due()]
-
-    def _due(self) -> list[tuple[Burst, float, tuple[float, float]]]:
+    def stored(self) -> NDArray[np.float64]:
+        """X, Y, R and θ of each sample."""
         now_s = time.perf_counter()
-        return [s for s in self._samples if s[1] <= min(now_s, s[0].halted_s)][: self.capacity]
+        due = [xy[times_s <= min(now_s, burst.halted_s)] for burst, times_s, xy in self._bursts]
+        return polar_too(np.concatenate([np.zeros(0, complex), *due])[: self._capacity])
 
 
-def accepted(edges_s: Times, dead_s: float) -> Iterator[float]:
+def polar_too(signals: NDArray[np.complex128]) -> NDArray[np.float64]:
+    return np.stack([signals.real, signals.imag, abs(signals), np.angle(signals, deg=True)], -1)
+
+
+def accepted(edges_s: Times, dead_s: float) -> Times:
     """A trigger that comes too soon after the last is ignored, without a word."""
-    ready_s = -math.inf
+    times_s = [-math.inf]
     for edge_s in edges_s.tolist():
-        if edge_s >= ready_s:
-            ready_s = edge_s + dead_s
-            yield edge_s
+        if edge_s >= times_s[-1] + dead_s:
+            times_s.append(edge_s)
+    return np.array(times_s[1:])
 
 
 def filtered(
-    burst: Burst, times_s: list[float], time_constant_s: float, stage: int
-) -> list[complex]:
-    """The filter's output at each of the times, which are in order."""
-    levels: list[complex] = burst.signals.tolist()
-    rc, place, outputs = RcFilter(levels[0], burst.start_s), 0, []
-    for time_s in times_s:
-        while (
-            place < len(levels) - 1 and (at_s := burst.start_s + place * burst.period_s) <= time_s
-        ):
-            rc.advance(at_s, time_constant_s)
-            rc.input = levels[place := place + 1]
-        rc.advance(max(time_s, burst.start_s), time_constant_s)
-        outputs.append(rc.stages[stage])
+    burst: Burst, times_s: Times, time_constant_s: float, stages: int
+) -> NDArray[np.complex128]:
+    """The filter's output: the beam's signal, less what is still missing of its latest steps."""
+    places, steps = burst.places(times_s), np.diff(burst.signals, prepend=burst.signals[0])
+    outputs = burst.signals[places]
+    for back in range(
+        min(len(steps), math.ceil(_FORGOTTEN_AFTER * time_constant_s / burst.period_s))
+    ):
+        earlier = np.maximum(places - back, 0)
+        since_s = np.maximum(times_s - burst.start_s - (earlier - 1) * burst.period_s, 0)
+        outputs -= steps[earlier] * missing_of_step(since_s / time_constant_s, stages)
     return outputs

@@ -2,18 +2,21 @@
 
 import cmath
 import math
-import struct
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from thzcam_sim.emulators.beam import Beam
 from thzcam_sim.emulators.instrument import TextInstrument
-from thzcam_sim.emulators.lockins.buffer import SampleBuffer, filtered
+from thzcam_sim.emulators.lockins.buffer import SampleBuffer, filtered, polar_too
 from thzcam_sim.emulators.lockins.rc_filter import RcFilter
-from thzcam_sim.emulators.trigger import Burst
+from thzcam_sim.emulators.trigger import Burst, Times
 
+Volts = Any  # A number, or an array of them.
 HEADROOM = 1.09  # Of full scale, where the outputs clip.
 _EXECUTION_ERROR, _COMMAND_ERROR, _UNLOCKED = 1 << 4, 1 << 5, 1 << 3
 
@@ -41,18 +44,21 @@ class EmulatedLockIn(TextInstrument):
     def time_constant_s(self) -> float: ...
 
     @abstractmethod
-    def sampling_times_s(self, burst: Burst) -> list[float]:
+    def sampling_times_s(self, burst: Burst) -> Times:
         """When it samples for the triggers that it accepts."""
 
     @abstractmethod
-    def overload_bits(self, signal: complex) -> int: ...
+    def overload_bits(self, signal: Volts) -> int: ...
 
     @abstractmethod
-    def clip(self, volts: float) -> float: ...
+    def limit_v(self) -> float: ...
 
     @abstractmethod
-    def altered(self, volts: float, output: int) -> float:
+    def altered(self, volts: Volts, output: int) -> Volts:
         """X (0) or Y (1) after its offset and its ratio."""
+
+    def clip(self, volts: Volts) -> Volts:
+        return np.clip(volts, -self.limit_v(), self.limit_v())
 
     def channel_setting(self, name: str, channel: int) -> str:
         return self.by_channel.get((name, channel), self.BY_CHANNEL[name])
@@ -122,7 +128,7 @@ class EmulatedLockIn(TextInstrument):
             self.status()
             unsettled = self._filtered() - self._filter.input
             signal = (self.beam.virtual.read() + unsettled) * self._reference()
-        outputs = polar_too(*self._x_and_y(signal))
+        outputs = polar_too(np.asarray(self._as_read(signal)))
         named = dict(zip(("X", "Y", "R", "THETA"), outputs, strict=True))
         named |= {str(number): value for number, value in enumerate(outputs, self.FIRST_OUTPUT)}
         return ",".join(f"{named[name]:.6g}" for name in wanted)
@@ -130,16 +136,16 @@ class EmulatedLockIn(TextInstrument):
     def _store(self, burst: Burst) -> None:
         if not self.buffer.storing:
             return
-        times_s, reference = self.sampling_times_s(burst), self._reference()
-        outputs = filtered(burst, times_s, self.time_constant_s(), int(self.panel["OFSL"]))
-        for time_s, output in zip(times_s, outputs, strict=True):
-            self.latched |= self.overload_bits(output * reference)
-            self.buffer.add(burst, time_s, self._x_and_y(output * reference))
+        times_s, stages = self.sampling_times_s(burst), int(self.panel["OFSL"]) + 1
+        signals = filtered(burst, times_s, self.time_constant_s(), stages) * self._reference()
+        self.latched |= self.overload_bits(signals)
+        self.buffer.add(burst, times_s, self._as_read(signals))
         self.count_events(len(times_s))
         self.status()
 
-    def _x_and_y(self, signal: complex) -> tuple[float, float]:
-        return self.altered(self.clip(signal.real), 0), self.altered(self.clip(signal.imag), 1)
+    def _as_read(self, signal: Volts) -> Volts:
+        x, y = self.clip(signal.real), self.clip(signal.imag)
+        return self.altered(x, 0) + 1j * self.altered(y, 1)
 
     def _follow_beam(self) -> None:
         self.status()
@@ -152,13 +158,9 @@ class EmulatedLockIn(TextInstrument):
         return cmath.rect(1, -math.radians(self.panel["PHAS"]))
 
 
-def polar_too(x: float, y: float) -> tuple[float, float, float, float]:
-    return x, y, math.hypot(x, y), math.degrees(math.atan2(y, x))
-
-
-def as_binary(values: Sequence[float]) -> str:
+def as_binary(values: NDArray[np.float64]) -> str:
     """Little-endian 32-bit floats, a character for each byte."""
-    return struct.pack(f"<{len(values)}f", *values).decode("latin-1")
+    return values.astype("<f4").tobytes().decode("latin-1")
 
 
 def one_three_ten(index: float) -> float:

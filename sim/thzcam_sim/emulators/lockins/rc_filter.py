@@ -2,7 +2,15 @@
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 STAGES = 4
+
+
+def missing_of_step(time_constants: NDArray[np.float64], stages: int) -> NDArray[np.float64]:
+    terms = (time_constants**k / math.factorial(k) for k in range(stages))
+    return np.asarray(np.exp(-time_constants) * sum(terms))
 
 
 class RcFilter:

@@ -3,16 +3,18 @@
 import re
 from typing import ClassVar
 
+import numpy as np
+
 from thzcam_sim.emulators.lockins.buffer import accepted
 from thzcam_sim.emulators.lockins.lockin import (
     HEADROOM,
     EmulatedLockIn,
+    Volts,
     as_binary,
     one_three_ten,
     one_two_five,
-    polar_too,
 )
-from thzcam_sim.emulators.trigger import Burst
+from thzcam_sim.emulators.trigger import Burst, Times
 
 _OUTPUT_OVERLOAD, _TIME_CONSTANT_CHANGED = 1 << 2, 1 << 5
 _LONGEST_ABOVE_200_HZ = 13  # 30 s.
@@ -62,7 +64,7 @@ class EmulatedSR830(EmulatedLockIn):
         if channel not in (1, 2) or first < 0 or len(points) != count:
             raise ValueError(arguments)
         shows_polar = not self.channel_setting("DDEF", channel).startswith("0")
-        values = [polar_too(*x_and_y)[channel - 1 + 2 * shows_polar] for x_and_y in points]
+        values = points[:, channel - 1 + 2 * shows_polar]
         return as_binary(values) if name == "TRCB" else "".join(f"{value:e}," for value in values)
 
     def command(self, name: str, arguments: list[str]) -> None:
@@ -79,10 +81,10 @@ class EmulatedSR830(EmulatedLockIn):
             self.panel["OFLT"] = _LONGEST_ABOVE_200_HZ
             self.latched |= _TIME_CONSTANT_CHANGED
 
-    def sampling_times_s(self, burst: Burst) -> list[float]:
-        triggers_s = list(accepted(burst.edges_s(rising=True), _DEAD_S))
+    def sampling_times_s(self, burst: Burst) -> Times:
+        triggers_s = accepted(burst.edges_s(rising=True), _DEAD_S)
         # With TSTR 1 the first trigger only starts the storing.
-        return [time_s + _SAMPLES_AFTER_S for time_s in triggers_s[int(self.panel["TSTR"]) :]]
+        return triggers_s[int(self.panel["TSTR"]) :] + _SAMPLES_AFTER_S
 
     def whole(self, text: str) -> int:
         return int(float(text))
@@ -90,15 +92,13 @@ class EmulatedSR830(EmulatedLockIn):
     def time_constant_s(self) -> float:
         return 1e-5 * one_three_ten(self.panel["OFLT"])
 
-    def overload_bits(self, signal: complex) -> int:
-        clipped = complex(self.clip(signal.real), self.clip(signal.imag))
-        return _OUTPUT_OVERLOAD * (clipped != signal)
+    def overload_bits(self, signal: Volts) -> int:
+        return _OUTPUT_OVERLOAD * bool(np.any(np.abs([signal.real, signal.imag]) > self.limit_v()))
 
-    def clip(self, volts: float) -> float:
-        limit_v = HEADROOM * self._sensitivity_v()
-        return max(-limit_v, min(volts, limit_v))
+    def limit_v(self) -> float:
+        return HEADROOM * self._sensitivity_v()
 
-    def altered(self, volts: float, output: int) -> float:
+    def altered(self, volts: Volts, output: int) -> Volts:
         percent = float(self.channel_setting("OEXP", output + 1).split(",")[0])
         return volts - percent / 100 * self._sensitivity_v()
 

@@ -4,16 +4,18 @@ import math
 import re
 from typing import ClassVar
 
+import numpy as np
+
 from thzcam_sim.emulators.lockins.buffer import accepted
 from thzcam_sim.emulators.lockins.lockin import (
     HEADROOM,
     EmulatedLockIn,
+    Volts,
     as_binary,
     one_three_ten,
     one_two_five,
-    polar_too,
 )
-from thzcam_sim.emulators.trigger import Burst
+from thzcam_sim.emulators.trigger import Burst, Times
 
 _INPUT_RANGES_V = (1.0, 0.3, 0.1, 0.03, 0.01)
 _FASTEST_CAPTURE_HZ, _CAPTURED = 1.25e6, ((0,), (0, 1), (2, 3), (0, 1, 2, 3))
@@ -78,23 +80,22 @@ class EmulatedSR860(EmulatedLockIn):
         else:
             super().command(name, arguments)
 
-    def sampling_times_s(self, burst: Burst) -> list[float]:
+    def sampling_times_s(self, burst: Burst) -> Times:
         dead_s = 2 ** self.panel["CAPTURERATE"] / self._capture_rate_hz()
-        return list(accepted(burst.edges_s(rising=False), dead_s))
+        return accepted(burst.edges_s(rising=False), dead_s)
 
     def time_constant_s(self) -> float:
         return 1e-6 * one_three_ten(self.panel["OFLT"])
 
-    def overload_bits(self, signal: complex) -> int:
+    def overload_bits(self, signal: Volts) -> int:
         scale_v = HEADROOM * self._scale_v()
-        outputs = (abs(signal.real) > scale_v) | (abs(signal.imag) > scale_v) << 1
-        return outputs | self.INPUT_OVERLOAD * (self.clip(abs(signal)) < abs(signal))
+        x, y, r = (np.max(abs(volts), initial=0) for volts in (signal.real, signal.imag, signal))
+        return int((x > scale_v) | (y > scale_v) << 1 | self.INPUT_OVERLOAD * (r > self.limit_v()))
 
-    def clip(self, volts: float) -> float:
-        limit_v = HEADROOM * _INPUT_RANGES_V[int(self.panel["IRNG"])]
-        return max(-limit_v, min(volts, limit_v))
+    def limit_v(self) -> float:
+        return HEADROOM * _INPUT_RANGES_V[int(self.panel["IRNG"])]
 
-    def altered(self, volts: float, output: int) -> float:
+    def altered(self, volts: Volts, output: int) -> Volts:
         is_offset, percent, is_ratio = (
             float(self.channel_setting(name, output)) for name in ("COFA", "COFP", "CRAT")
         )
@@ -110,9 +111,8 @@ class EmulatedSR860(EmulatedLockIn):
     def _wanted(self) -> tuple[int, ...]:
         return _CAPTURED[int(self.panel["CAPTURECFG"])]
 
-    def _captured(self) -> list[float]:
-        samples, wanted = (polar_too(*x_and_y) for x_and_y in self.buffer.stored()), self._wanted()
-        return [sample[output] for sample in samples for output in wanted]
+    def _captured(self) -> Volts:
+        return self.buffer.stored()[:, self._wanted()].ravel()
 
     def _block(self, offset_kb: int, size_kb: int = 0) -> str:
         if self.buffer.storing or not 0 < size_kb <= 64:
