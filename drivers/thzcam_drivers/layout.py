@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from thzcam.errors import InputError
+from thzcam.validation import check_fields
 
 
 class Tiles(NamedTuple):
@@ -33,6 +34,9 @@ class Layout:
     flip_left_right: bool = False
     quarter_turns: Annotated[int, Field(ge=0, le=3)] = 0  # Anticlockwise, after the flips.
     light_blocks: bool = True  # As it does on a silicon wafer.
+
+    def __post_init__(self) -> None:
+        check_fields(self)
 
     def light(self, masks: NDArray[np.int8], display_px: tuple[int, int]) -> Tiles:
         """Where the display is lit (1) for each mask. The border blocks the beam."""

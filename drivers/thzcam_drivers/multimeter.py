@@ -10,6 +10,7 @@ from pyvisa.constants import Parity, StopBits
 from thzcam.acquisition.devices import Detector, Reading
 from thzcam.errors import DeviceError
 from thzcam.storage.run import Flag
+from thzcam.validation import checked
 from thzcam_drivers.choices import index_of
 from thzcam_drivers.line_link import parse_index, parse_numbers
 from thzcam_drivers.link import BadReply, Seconds
@@ -25,6 +26,7 @@ _DEVICE_CLEAR = "\x03"  # On RS-232. It ends a measurement, and empties both que
 class Multimeter(Detector):
     units = "V"
 
+    @checked()
     def __init__(
         self,
         resource: str,

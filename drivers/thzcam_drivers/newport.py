@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from thzcam.errors import DeviceError
+from thzcam.validation import checked
 from thzcam_drivers.line_link import Marker, parse_numbers
 from thzcam_drivers.link import BadReply, Seconds
 from thzcam_drivers.polled_stage import PolledStage
@@ -38,6 +39,7 @@ _FAULTS = (
 
 
 class Newport(PolledStage):
+    @checked()
     def __init__(
         self,
         port: str,

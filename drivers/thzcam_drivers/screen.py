@@ -13,6 +13,7 @@ from pydantic import NonNegativeInt
 
 from thzcam.errors import DeviceError
 from thzcam.optics.masks import Masks
+from thzcam.validation import checked
 from thzcam_drivers.layout import Layout
 from thzcam_drivers.light_modulator import LightModulator, Milliseconds
 from thzcam_drivers.link import Seconds
@@ -24,6 +25,7 @@ _SCALING = ("QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS", "QT_FONT_DPI")
 class Screen(LightModulator):
     """The window lives in a child process, since scripts and threads have no Qt event loop."""
 
+    @checked()
     def __init__(
         self,
         layout: Layout | None = None,

@@ -12,6 +12,7 @@ from thzcam.acquisition.timed import Pace, Pulse, Readings, Recorder
 from thzcam.control import checkpoint
 from thzcam.errors import DeviceError
 from thzcam.storage.run import Flag
+from thzcam.validation import checked
 from thzcam_drivers.choices import series
 from thzcam_drivers.line_link import parse_index, parse_numbers
 from thzcam_drivers.link import BadReply, Seconds
@@ -41,6 +42,7 @@ class SR830(LockIn):
         "time_constant_s": Setting("OFLT", series(1e-5, (1, 3), 20)),
     }
 
+    @checked()
     def __init__(
         self,
         resource: str,

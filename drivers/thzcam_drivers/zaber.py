@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PositiveInt
 
 from thzcam.errors import DeviceError
+from thzcam.validation import checked
 from thzcam_drivers.link import BadReply, Seconds
 from thzcam_drivers.polled_stage import PolledStage
 from thzcam_drivers.serial_link import SerialLink
@@ -44,6 +45,7 @@ def parse_reply(line: str) -> Reply | None:
 
 
 class Zaber(PolledStage):
+    @checked()
     def __init__(
         self,
         port: str,

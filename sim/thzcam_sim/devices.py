@@ -14,6 +14,7 @@ from thzcam.acquisition.timed import Pace, Player, Pulse, Readings, Recorder
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
+from thzcam.validation import checked
 from thzcam_sim.bench import VirtualBench
 from thzcam_sim.scenes import Map
 from thzcam_sim.settings import SimSettings
@@ -111,6 +112,7 @@ class SimulatedStage(_View, Stage):
         self.virtual.move_to(0.0)
 
 
+@checked()
 def simulated_camera(optics: Optics, settings: SimSettings | None = None) -> Camera:
     """A camera on a new virtual bench, whose stage position is the stand-off in `optics`."""
     travel = Travel((0.0, optics.standoff_mm + 100), optics.standoff_mm, 1)

@@ -5,13 +5,17 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+import thzcam
 from thzcam.acquisition.batches import Batches
 from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.timed import Pace
 from thzcam.control import Control
 from thzcam.optics.masks import bernoulli
+from thzcam_drivers.layout import Layout
+from thzcam_drivers.sr830 import SR830
 from thzcam_sim.bench import VirtualBench
-from thzcam_sim.devices import SimulatedModulator
+from thzcam_sim.devices import SimulatedModulator, simulated_camera
+from thzcam_sim.emulators import serve
 
 MODULATORS = ["sim", "dlpc900", "alp", "screen"]
 DETECTORS = ["sim", "sr830", "sr860", "multimeter", "nidaq"]
@@ -88,3 +92,18 @@ def test_stage_stays_put_until_asked_and_returns_on_arrival(device, driver):
     stage.home()
     assert stage.position_mm() == pytest.approx(virtual.position_mm, abs=1e-3)
     check_any_device(stage)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: SR830(8),
+        lambda: Layout(cell_px="large"),
+        lambda: simulated_camera("sim"),
+        lambda: serve("bench.toml", detector=None).__enter__(),
+        lambda: serve("bench.toml", faults="trigger:drop").__enter__(),
+    ],
+)
+def test_wrong_type_from_a_script_is_refused_before_anything_is_opened(call):
+    with pytest.raises(thzcam.InputError, match="cannot be"):
+        call()

@@ -11,6 +11,7 @@ from thzcam.acquisition.timed import Pace, Player, Pulse
 from thzcam.control import Control
 from thzcam.errors import DeviceError, InputError
 from thzcam.optics.masks import Masks
+from thzcam.validation import checked
 from thzcam_drivers.alp.board import Board
 from thzcam_drivers.layout import Layout, Tiles, darkness
 from thzcam_drivers.light_modulator import LightModulator, Milliseconds
@@ -20,6 +21,7 @@ _LONGEST_PICTURE_S = 10
 
 
 class ALP(LightModulator):
+    @checked()
     def __init__(
         self,
         layout: Layout | None = None,

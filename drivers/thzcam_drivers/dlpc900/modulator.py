@@ -11,6 +11,7 @@ from thzcam.acquisition.timed import Pace, Player, Pulse
 from thzcam.control import Control
 from thzcam.errors import DeviceError, InputError
 from thzcam.optics.masks import Masks
+from thzcam.validation import checked
 from thzcam_drivers.dlpc900.controller import Controller
 from thzcam_drivers.dlpc900.link import Command, HidLink
 from thzcam_drivers.dlpc900.sequencer import STEADY, Sequencer, trigger_edges_us
@@ -24,6 +25,7 @@ _MOST_PATTERNS, _LONGEST_EXPOSURE_US = 400, 2**24 - 1
 
 
 class DLPC900(LightModulator):
+    @checked()
     def __init__(
         self,
         layout: Layout | None = None,

@@ -13,7 +13,7 @@ from thzcam.acquisition.timed import Pace, Pulse, Readings, Recorder, TriggerErr
 from thzcam.errors import InputError
 from thzcam.storage.run import Flag
 from thzcam.storage.traces import UNSETTLED, Spans, settled_means, triggered_spans
-from thzcam.validation import NotNegative, Positive
+from thzcam.validation import NotNegative, Positive, checked
 from thzcam_drivers.link import Seconds
 from thzcam_drivers.nidaq.inputs import AnalogueInputs
 
@@ -26,6 +26,7 @@ _JITTER_SAMPLES, _CLOCK_ERROR = 1.01, 1e-3  # By how much two pulses may be off 
 class NIDAQ(Detector):
     units = "V"
 
+    @checked()
     def __init__(
         self,
         channel: str,

@@ -7,6 +7,7 @@ from pathlib import Path
 from thzcam.acquisition.bench import Bench
 from thzcam.errors import DeviceError, Error, InputError
 from thzcam.storage.files import StrPath
+from thzcam.validation import checked
 from thzcam_sim.emulators.instrument import TextInstrument
 from thzcam_sim.emulators.wires import LOOPBACK
 from thzcam_sim.scenes import SCENES
@@ -26,6 +27,7 @@ class SampleChanger(TextInstrument):
         return "null\n"
 
 
+@checked()
 def place_sample(bench_file: StrPath, scene: str) -> None:
     """Put a scene, or a picture file, on the served bench that `bench_file` describes."""
     port = Bench.load(bench_file).tables.get("sim", {}).get("control_port")

@@ -11,7 +11,7 @@ import tomlkit
 from thzcam.acquisition.bench import Bench
 from thzcam.errors import InputError, require_choice
 from thzcam.storage.files import StrPath, new_file
-from thzcam.validation import Positive, checked
+from thzcam.validation import Positive, checked, valid
 from thzcam_sim.bench import VirtualBench
 from thzcam_sim.emulators.beam import Beam
 from thzcam_sim.emulators.catalogue import EMULATORS, driver_keys
@@ -38,6 +38,7 @@ class ServedBench:
         with self.beam.changing() as virtual:
             virtual.place(scene)
 
+    @checked()
     def inject(self, fault: str) -> None:
         """Script a fault such as "detector:late:50". The count starts now."""
         parsed, parts = Fault.parse(fault), self.instruments | {"trigger": self.beam.trigger}
@@ -56,7 +57,7 @@ class ServedBench:
 
 
 @contextmanager
-@checked("path", "bench", "faults")
+@checked("faults")
 def serve(
     path: StrPath,
     bench: StrPath = "sim",
@@ -86,7 +87,7 @@ def serve(
     beam = Beam(VirtualBench.of(stated))
     instruments = {name: EMULATORS[name][driver](beam) for name, driver in drivers.items()}
     served = ServedBench(Path(path), beam, instruments)
-    for fault in faults:
+    for fault in valid("faults", faults, list[str]):
         served.inject(fault)
 
     acquisition = stated.tables.get("acquisition", {}) | ({"rate_hz": rate_hz} if rate_hz else {})
