@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.timed import Pace, Pulse, Readings, Recorder
+from thzcam.acquisition.timed import BatchReadings, Pace, Pulse, Recorder
 from thzcam.control import checkpoint
 from thzcam.errors import DeviceError
 from thzcam.storage.run import Flag
@@ -117,7 +117,7 @@ class _StorageRecorder(Recorder):
     def arm(self, count: int) -> None:
         self._link.exchange(lambda: self._status_after(_START_STORING))
 
-    def collect(self) -> Readings:
+    def collect(self) -> BatchReadings:
         link = self._link
         status = latched_status(link, lambda: self._status_after("PAUS"))
         count = link.exchange(self._stored)
@@ -126,7 +126,7 @@ class _StorageRecorder(Recorder):
         clipped = np.maximum(abs(x), abs(y)) >= self._full_scale
         shared = flags_of(status & ~_OUTPUT_OVERLOAD, _STATUS_BITS)
         own = flags_of(status & _OUTPUT_OVERLOAD, _STATUS_BITS) * clipped
-        return Readings(x, y, (shared | own).astype(np.uint8))
+        return BatchReadings(x, y, (shared | own).astype(np.uint8))
 
     def _status_after(self, commands: str) -> int:
         self._link.write(f"{commands};LIAS?")

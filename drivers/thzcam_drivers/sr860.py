@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.timed import Pace, Pulse, Readings, Recorder
+from thzcam.acquisition.timed import BatchReadings, Pace, Pulse, Recorder
 from thzcam.control import checkpoint
 from thzcam.storage.run import Flag
 from thzcam.validation import checked
@@ -112,7 +112,7 @@ class _CaptureRecorder(Recorder):
 
         self._link.exchange(dialogue)
 
-    def collect(self) -> Readings:
+    def collect(self) -> BatchReadings:
         link = self._link
         flags = flags_of(latched_status(link, self._status), _STATUS_BITS)
         size = link.exchange(lambda: self._whole("CAPTUREBYTES?"))
@@ -123,7 +123,7 @@ class _CaptureRecorder(Recorder):
             size_kb = min(_KB_IN_A_TRANSFER, 2 * math.ceil((size - len(data)) / 2048))
             data += link.exchange(partial(self._block, len(data) // 1024, size_kb))
         x, y = np.frombuffer(data, "<f4", size // _PAIR_BYTES * 2).reshape(-1, 2).T.astype(float)
-        return Readings(x, y, np.full(len(x), flags, np.uint8))
+        return BatchReadings(x, y, np.full(len(x), flags, np.uint8))
 
     def _status(self) -> int:
         return self._whole("LIAS?") | self._whole("CUROVLDSTAT?")

@@ -10,7 +10,7 @@ import numpy as np
 from thzcam.acquisition.bench import Bench, Travel
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Detector, Device, Modulator, Reading, Stage
-from thzcam.acquisition.timed import Pace, Player, Pulse, Readings, Recorder
+from thzcam.acquisition.timed import BatchReadings, Pace, Player, Pulse, Recorder
 from thzcam.errors import InputError
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
@@ -93,9 +93,9 @@ class _SimulatedRecorder(Recorder):
     def arm(self, count: int) -> None:
         _TRIGGERED[self._virtual] = np.zeros(0, complex)
 
-    def collect(self) -> Readings:
+    def collect(self) -> BatchReadings:
         signals = _TRIGGERED[self._virtual]
-        return Readings(signals.real, signals.imag, np.zeros(len(signals), np.uint8))
+        return BatchReadings(signals.real, signals.imag, np.zeros(len(signals), np.uint8))
 
 
 class SimulatedStage(_View, Stage):

@@ -10,7 +10,7 @@ import pytest
 import thzcam
 from thzcam.acquisition.batches import Batches, fastest_hz
 from thzcam.acquisition.passes import agree, merged
-from thzcam.acquisition.timed import Pace, Readings, TriggerError
+from thzcam.acquisition.timed import BatchReadings, Pace, TriggerError
 from thzcam.control import Control
 from thzcam.errors import StoppedError
 from thzcam.optics.masks import bernoulli
@@ -79,7 +79,7 @@ def test_answer_that_is_no_reading_is_named(answer):
 
 def noisy_pass(signals, seed):
     noise = 0.003 * np.random.default_rng(seed).standard_normal((2, len(signals)))
-    return Readings(signals + noise[0], noise[1], np.zeros(len(signals), np.uint8))
+    return BatchReadings(signals + noise[0], noise[1], np.zeros(len(signals), np.uint8))
 
 
 def passes_with(*slips):
@@ -109,7 +109,7 @@ def test_readings_that_slipped_void_their_batch_even_if_another_pass_backs_one(s
 @pytest.mark.parametrize("noise", [0.0, 1.0])
 def test_passes_through_a_blocked_beam_agree(noise):
     signals = noise * np.random.default_rng(0).standard_normal((3, 2, 400))
-    assert agree([Readings(x, y, np.zeros(400, np.uint8)) for x, y in signals])
+    assert agree([BatchReadings(x, y, np.zeros(400, np.uint8)) for x, y in signals])
 
 
 def test_stop_halts_a_lab_s_own_stage_and_is_no_failure():

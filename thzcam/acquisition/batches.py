@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from thzcam.acquisition.devices import Detector, Modulator, Reading
 from thzcam.acquisition.passes import agree, merged
-from thzcam.acquisition.timed import Pace, Player, Readings, Recorder, TriggerError
+from thzcam.acquisition.timed import BatchReadings, Pace, Player, Recorder, TriggerError
 from thzcam.control import Control
 from thzcam.errors import DeviceError, InputError, StoppedError
 from thzcam.optics.masks import Masks
@@ -30,60 +30,41 @@ class Batches:
         self.capacity = min(self._player.capacity, self._recorder.capacity)
         detector.arm()
 
-    def take(self, masks: Masks, following: Masks | None = None) -> Readings:
-        self.start(masks, following)
-        return self.finish()
+    def take(self, masks: Masks, following: Masks | None = None) -> BatchReadings:
+        """One reading for each of up to `capacity` masks, or else `TriggerError`.
 
-    def start(self, masks: Masks, following: Masks | None = None) -> None:
-        """Set up to `capacity` masks playing. `following` is the batch that will come next."""
-        with self._halting():
-            self._count = len(masks)
-            self._player.load(masks)
-            self._play()
-            if following is not None and len(following):
-                self._player.preload(following)
-
-    def finish(self) -> Readings:
-        """One reading for each mask of the batch that was started, or else `TriggerError`."""
-        with self._halting():
-            passes = [self._collect()]
-            while len(passes) < self.passes or (len(passes) == 2 and not agree(passes)):
-                self._play()
-                passes.append(self._collect())
+        `following` is the batch that will come next.
+        """
+        try:
+            with self._stop.in_force():
+                self._player.load(masks)
+                passes = [self._pass(len(masks), following)]
+                while len(passes) < self.passes or (len(passes) == 2 and not agree(passes)):
+                    passes.append(self._pass(len(masks), None))
+        except BaseException:  # Ctrl-C too: no sequence is left playing.
+            for device in (self._player, self._recorder):
+                with suppress(DeviceError):  # It may be silent, which is why we are halting.
+                    device.halt()
+            raise
         return merged(passes)
 
-    def halt(self) -> None:
-        """Give up a batch that was started."""
-        for device in (self._player, self._recorder):
-            with suppress(DeviceError):  # It may be silent, which is why we are halting.
-                device.halt()
-
-    def _play(self) -> None:
-        self._recorder.arm(self._count)
+    def _pass(self, count: int, following: Masks | None) -> BatchReadings:
+        self._recorder.arm(count)
         self.started_s = self._player.play()  # Of the latest pass.
-
-    def _collect(self) -> Readings:
-        self._wait(self.started_s + self._count * self.pace.period_s - time.perf_counter())
+        if following is not None and len(following):
+            self._player.preload(following)
+        self._wait(self.started_s + count * self.pace.period_s - time.perf_counter())
         self._player.finish()
-        if len(readings := self._recorder.collect()) != self._count:
+        if len(readings := self._recorder.collect()) != count:
             raise TriggerError(
-                f"The detector had {len(readings)} triggers for {self._count} masks. Check the "
-                "cable from the modulator's trigger output."
+                f"The detector had {len(readings)} triggers for {count} masks. Check the cable "
+                "from the modulator's trigger output."
             )
         return readings
 
     def _wait(self, seconds: float) -> None:
         if seconds > 0 and self._stop.wait(seconds):
             raise StoppedError("Stopped on request.")
-
-    @contextmanager
-    def _halting(self) -> Iterator[None]:
-        try:
-            with self._stop.in_force():
-                yield
-        except BaseException:  # Ctrl-C too: no sequence is left playing.
-            self.halt()
-            raise
 
 
 def fastest_hz(modulator: Modulator, detector: Detector, settle_s: float) -> float:
@@ -145,10 +126,10 @@ class _Poller(Recorder):
     def arm(self, count: int) -> None:
         """It needs no trigger."""
 
-    def collect(self) -> Readings:
+    def collect(self) -> BatchReadings:
         value, quadrature, flags = Reading.of(self._detector.read())
         for _ in range(self._averages - 1):
             self._wait(self._apart_s)
             more = Reading.of(self._detector.read())
             value, quadrature, flags = value + more[0], quadrature + more[1], flags | more[2]
-        return Readings.single(value / self._averages, quadrature / self._averages, flags)
+        return BatchReadings.single(value / self._averages, quadrature / self._averages, flags)

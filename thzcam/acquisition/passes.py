@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from thzcam.acquisition.timed import Readings, Signals, TriggerError
+from thzcam.acquisition.timed import BatchReadings, Signals, TriggerError
 
 _MEDIANS = 4.5  # Noise in X and Y goes past so many times its median size once in a million.
 _NEAREST_OF_THREE = 3  # Of pure noise, the least of three gaps is over a third of one gap.
@@ -17,18 +17,18 @@ _PLAIN_GAP = 2  # In tolerances: so wide that the neighbour's match is not noise
 _MOST_UNCONFIRMED = 0.02  # Spikes in a few percent of the readings seldom strike one mask twice.
 
 
-def agree(passes: list[Readings]) -> bool:
+def agree(passes: list[BatchReadings]) -> bool:
     """Whether they differ by noise alone."""
     pairs = pairwise(readings.signals for readings in passes)
     return all((abs(first - second) <= _tolerance(first, second)).all() for first, second in pairs)
 
 
-def merged(passes: list[Readings]) -> Readings:
+def merged(passes: list[BatchReadings]) -> BatchReadings:
     """Their mean or, if three or more disagree, their median, which outvotes a stray one."""
     if len(passes) == 1:
         return passes[0]
     middle = np.mean if agree(passes) else np.median
-    readings = Readings(
+    readings = BatchReadings(
         middle([readings.values for readings in passes], axis=0),
         middle([readings.quadratures for readings in passes], axis=0),
         np.bitwise_or.reduce([readings.flags for readings in passes]),

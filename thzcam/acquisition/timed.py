@@ -58,7 +58,7 @@ class Pulse(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Readings:
+class BatchReadings:
     """The fields of `Reading`, with one element for each mask."""
 
     values: NDArray[np.float64]
@@ -66,7 +66,7 @@ class Readings:
     flags: NDArray[np.uint8]
 
     @classmethod
-    def single(cls, value: float, quadrature: float, flags: int) -> "Readings":
+    def single(cls, value: float, quadrature: float, flags: int) -> "BatchReadings":
         return cls(np.array([value]), np.array([quadrature]), np.array([flags], np.uint8))
 
     def __len__(self) -> int:
@@ -76,6 +76,9 @@ class Readings:
     def signals(self) -> Signals:
         """X + iY, with Y = 0 from a detector that has none."""
         return np.asarray(self.values + 1j * np.nan_to_num(self.quadratures), np.complex128)
+
+
+Readings = BatchReadings
 
 
 class Player(ABC):
@@ -113,7 +116,7 @@ class Recorder(ABC):
         """Get ready for `count` masks, and return only once no pulse would be missed."""
 
     @abstractmethod
-    def collect(self) -> Readings:
+    def collect(self) -> BatchReadings:
         """The pass is over: a reading for each pulse that came, however many that is."""
 
     def halt(self) -> None:  # noqa: B027

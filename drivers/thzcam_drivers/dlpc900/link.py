@@ -21,7 +21,7 @@ _ERRORS = {
 }
 
 
-class Command(IntEnum):
+class HidCommand(IntEnum):
     ERROR_CODE = 0x0100
     IDLE_MODE = 0x0201
     VERSIONS = 0x0205
@@ -41,8 +41,12 @@ class Command(IntEnum):
     TABLE_ENTRY = 0x1A34
 
 
-Message = tuple[Command, bytes]
-_UNANSWERED = (Command.IMAGE_DATA, Command.SECOND_IMAGE_DATA, Command.TABLE_ORDER)  # As TI does.
+Message = tuple[HidCommand, bytes]
+_UNANSWERED = (
+    HidCommand.IMAGE_DATA,
+    HidCommand.SECOND_IMAGE_DATA,
+    HidCommand.TABLE_ORDER,
+)  # As TI does.
 
 
 class HidLink(Link):
@@ -52,7 +56,7 @@ class HidLink(Link):
         super().__init__(f"DLPC900 on {f'port {emulator_port}' if emulator_port else 'USB'}")
         self._emulator_port, self._timeout_s, self._sequence = emulator_port, timeout_s, 0
 
-    def ask(self, command: Command, size: int = 1) -> bytes:
+    def ask(self, command: HidCommand, size: int = 1) -> bytes:
         """The first `size` bytes of what `command` reads."""
         self._reports.write(self._pack(_READ | _REPLY_WANTED, command, b""))
         if len(data := self._reply(command)) < size:
@@ -69,17 +73,17 @@ class HidLink(Link):
 
     def check(self, what: str) -> None:
         """Raise if the last message failed, which is how an unanswered one is checked."""
-        if code := self.ask(Command.ERROR_CODE)[0]:
+        if code := self.ask(HidCommand.ERROR_CODE)[0]:
             reason = _ERRORS.get(code, "see DLPU018")
             raise DeviceError(f"The {self.name} refused {what}: error {code}, {reason}.")
 
-    def _pack(self, flags: int, command: Command, data: bytes) -> list[bytes]:
+    def _pack(self, flags: int, command: HidCommand, data: bytes) -> list[bytes]:
         self._sequence = (self._sequence + 1) % 256
         message = struct.pack("<BBHH", flags, self._sequence, 2 + len(data), command) + data
         message += bytes(-len(message) % REPORT_BYTES)
         return [message[at : at + REPORT_BYTES] for at in range(0, len(message), REPORT_BYTES)]
 
-    def _reply(self, command: Command) -> bytes:
+    def _reply(self, command: HidCommand) -> bytes:
         for _ in range(_MOST_STALE_REPLIES):
             if len(report := self._reports.read()) < 4:
                 raise TimeoutError(f"it gave no reply within {self._timeout_s:g} s")
@@ -87,7 +91,7 @@ class HidLink(Link):
             if sequence != self._sequence:
                 continue
             if flags & _FAILED:
-                if command != Command.ERROR_CODE:
+                if command != HidCommand.ERROR_CODE:
                     self.check(command.name)
                 raise BadReply(f"it marked {command.name} as failed")
             return report[4 : 4 + size]
@@ -98,7 +102,7 @@ class HidLink(Link):
         self._reports = LoopbackReports(port, timeout_s) if port else UsbReports(timeout_s)
 
     def _resynchronise(self) -> None:
-        self.ask(Command.ERROR_CODE)  # Finds out whether the link is dead.
+        self.ask(HidCommand.ERROR_CODE)  # Finds out whether the link is dead.
 
     def _disconnect(self) -> None:
         self._reports.close()

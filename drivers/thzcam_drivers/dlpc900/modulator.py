@@ -13,9 +13,9 @@ from thzcam.errors import DeviceError, InputError
 from thzcam.optics.masks import Masks
 from thzcam.validation import checked
 from thzcam_drivers.dlpc900.controller import Controller
-from thzcam_drivers.dlpc900.link import Command, HidLink
+from thzcam_drivers.dlpc900.link import HidCommand, HidLink
 from thzcam_drivers.dlpc900.sequencer import STEADY, Sequencer, trigger_edges_us
-from thzcam_drivers.dlpc900.upload import Exposure
+from thzcam_drivers.dlpc900.upload import PatternExposure
 from thzcam_drivers.layout import Layout, Tiles, darkness
 from thzcam_drivers.light_modulator import LightModulator, Milliseconds
 from thzcam_drivers.link import Seconds
@@ -92,7 +92,7 @@ class DLPC900(LightModulator):
                 "A DLPC900 shows a mask for 16 s at most. Raise rate_hz, or remove it."
             )
         edges_us = trigger_edges_us(pulse.inverted() if self._invert_trigger else pulse)
-        exposure = Exposure(period_us, self._trigger_bit, for_ever=False)
+        exposure = PatternExposure(period_us, self._trigger_bit, for_ever=False)
         return _SequencePlayer(self._sequencer, self._light, exposure, edges_us)
 
     def close(self) -> None:
@@ -101,7 +101,7 @@ class DLPC900(LightModulator):
             self._sequencer.start(darkness(self.display_px()), STEADY)  # A stop may hold a pattern.
             self._sequencer.stop()
             if self._idle_on_close:
-                self._link.exchange(lambda: self._link.send([(Command.IDLE_MODE, b"\1")]))
+                self._link.exchange(lambda: self._link.send([(HidCommand.IDLE_MODE, b"\1")]))
         self._link.close()
 
 
@@ -112,7 +112,7 @@ class _SequencePlayer(Player):
         self,
         sequencer: Sequencer,
         light: Callable[[Masks], Tiles],
-        exposure: Exposure,
+        exposure: PatternExposure,
         edges_us: tuple[int, int],
     ) -> None:
         self._sequencer, self._light = sequencer, light

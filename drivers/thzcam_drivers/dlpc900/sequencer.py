@@ -8,12 +8,12 @@ import numpy as np
 from thzcam.acquisition.timed import Pulse
 from thzcam.errors import InputError
 from thzcam_drivers.dlpc900.controller import STOP, Controller
-from thzcam_drivers.dlpc900.link import Command, HidLink
-from thzcam_drivers.dlpc900.upload import FOR_EVER, Exposure, upload
+from thzcam_drivers.dlpc900.link import HidCommand, HidLink
+from thzcam_drivers.dlpc900.upload import FOR_EVER, PatternExposure, upload
 from thzcam_drivers.layout import Tiles
 
 # A loop of one pattern is steady light. It is short, in case a stop waits for its end.
-STEADY = Exposure(1000, trigger_bit=0, for_ever=True)
+STEADY = PatternExposure(1000, trigger_bit=0, for_ever=True)
 _NARROWEST_PULSE_US, _LATEST_EDGE_US = 20, 20_000
 
 
@@ -22,22 +22,22 @@ class Sequencer:
 
     def __init__(self, link: HidLink, controller: Controller, copy_rows: bool) -> None:
         self._link, self._controller, self._copy_rows = link, controller, copy_rows
-        self._held: tuple[Tiles, Exposure] | None = None
+        self._held: tuple[Tiles, PatternExposure] | None = None
 
-    def load(self, patterns: Tiles, exposure: Exposure) -> None:
+    def load(self, patterns: Tiles, exposure: PatternExposure) -> None:
         def dialogue() -> None:
             self._stop_with(patterns, exposure)
             self._held = patterns, exposure
 
         self._link.exchange(dialogue)
 
-    def start(self, patterns: Tiles, exposure: Exposure, only: int | None = None) -> float:
+    def start(self, patterns: Tiles, exposure: PatternExposure, only: int | None = None) -> float:
         """Play them all, or `only` the one of that index. Gives the time of the start."""
 
         def dialogue() -> float:
             self._stop_with(patterns, exposure)
             if only is not None:
-                self._link.send([(Command.TABLE_ORDER, struct.pack("<HIH", 1, FOR_EVER, only))])
+                self._link.send([(HidCommand.TABLE_ORDER, struct.pack("<HIH", 1, FOR_EVER, only))])
                 self._link.check("to step through a batch (try batch = 1 in [modulator])")
             self._controller.start(exposure.for_ever)
             self._held = patterns, exposure
@@ -53,10 +53,10 @@ class Sequencer:
 
     def set_trigger(self, rising_us: int, falling_us: int) -> None:
         """TRIG_OUT_2, as TRIG_OUT_1 stays high through a sequence with no dark time."""
-        message = Command.TRIGGER_OUT_2, struct.pack("<Bhh", 0, rising_us, falling_us)
+        message = HidCommand.TRIGGER_OUT_2, struct.pack("<Bhh", 0, rising_us, falling_us)
         self._link.exchange(lambda: self._link.send([STOP, message]))
 
-    def _stop_with(self, patterns: Tiles, exposure: Exposure) -> None:
+    def _stop_with(self, patterns: Tiles, exposure: PatternExposure) -> None:
         # After any failure the controller may have lost its patterns, so they count as lost.
         held, self._held = self._held, None
         if held and held[1] == exposure and _same(held[0], patterns):

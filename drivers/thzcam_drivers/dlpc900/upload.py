@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 from thzcam.control import checkpoint
 from thzcam_drivers.dlpc900.images import PLANES, encode
-from thzcam_drivers.dlpc900.link import Command, Message
+from thzcam_drivers.dlpc900.link import HidCommand, Message
 from thzcam_drivers.layout import Tiles
 
 FOR_EVER = 0  # As the number of patterns to show.
 _IMAGE_COMMANDS = (
-    (Command.IMAGE_START, Command.IMAGE_DATA),
-    (Command.SECOND_IMAGE_START, Command.SECOND_IMAGE_DATA),
+    (HidCommand.IMAGE_START, HidCommand.IMAGE_DATA),
+    (HidCommand.SECOND_IMAGE_START, HidCommand.SECOND_IMAGE_DATA),
 )
 _ONE_BIT_ALL_LEDS = 0x70  # Never cleared, with no dark time: steady light.
 _CHUNK_BYTES = 504
 
 
-class Exposure(NamedTuple):
+class PatternExposure(NamedTuple):
     """How each pattern of a sequence is shown."""
 
     time_us: int
@@ -26,14 +26,16 @@ class Exposure(NamedTuple):
     for_ever: bool  # Or else one pass.
 
 
-def upload(patterns: Tiles, exposure: Exposure, halves: int, copy_rows: bool) -> Iterator[Message]:
+def upload(
+    patterns: Tiles, exposure: PatternExposure, halves: int, copy_rows: bool
+) -> Iterator[Message]:
     count, time_us = len(patterns.values), exposure.time_us.to_bytes(3, "little")
     for index in range(count):
         checkpoint()
         image, plane = divmod(index, PLANES)
         fields = time_us, _ONE_BIT_ALL_LEDS, exposure.trigger_bit, image | plane << 11
-        yield Command.TABLE_ENTRY, struct.pack("<H3sB3xBH", index, *fields)
-    yield Command.TABLE_SIZE, struct.pack("<HI", count, FOR_EVER if exposure.for_ever else count)
+        yield HidCommand.TABLE_ENTRY, struct.pack("<H3sB3xBH", index, *fields)
+    yield HidCommand.TABLE_SIZE, struct.pack("<HI", count, FOR_EVER if exposure.for_ever else count)
     width = int(patterns.widths_px.sum()) // halves
     for first in reversed(range(0, count, PLANES)):  # The controller wants this order.
         planes = patterns._replace(values=patterns.values[first : first + PLANES])

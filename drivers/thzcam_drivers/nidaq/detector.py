@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from thzcam.acquisition.devices import Detector, Reading
-from thzcam.acquisition.timed import Pace, Pulse, Readings, Recorder, TriggerError
+from thzcam.acquisition.timed import BatchReadings, Pace, Pulse, Recorder, TriggerError
 from thzcam.errors import InputError
 from thzcam.storage.run import Flag
 from thzcam.storage.traces import UNSETTLED, Spans, settled_means, triggered_spans
@@ -20,6 +20,7 @@ from thzcam_drivers.nidaq.inputs import AnalogueInputs
 _TTL_RANGE_V, _TTL_THRESHOLD_V = 5.0, 1.4
 _FEWEST_SAMPLES = 5  # For each mask: so that one is left in its second half, short of its end.
 _MOST_SAMPLES = 2_000_000  # In a batch, for each channel.
+_LATE_PULSE_S = 0.1  # The longest wait for the end of a mask whose pulse was delayed.
 _JITTER_SAMPLES, _CLOCK_ERROR = 1.01, 1e-3  # By how much two pulses may be off a period apart.
 
 
@@ -109,8 +110,8 @@ class _TraceRecorder(Recorder):
         self._count, self._armed_s = count, time.perf_counter()
         self._first = self._inputs.read(1)  # Which shows that it is sampling.
 
-    def collect(self) -> Readings:
-        elapsed_s = time.perf_counter() - self._armed_s
+    def collect(self) -> BatchReadings:
+        elapsed_s = time.perf_counter() - self._armed_s + min(self._period_s, _LATE_PULSE_S)
         count = math.ceil(elapsed_s * (1 + _CLOCK_ERROR) * self._inputs.sample_rate_hz)
         volts = np.concatenate([self._first, self._inputs.read(count)])
         self._inputs.stop()
@@ -145,9 +146,9 @@ def _samples_in(duration_s: float, rate_hz: float) -> int:
     return math.ceil(round(duration_s * rate_hz, 6))
 
 
-def _means(volts: NDArray[np.float64], spans: Spans, range_v: float) -> Readings:
+def _means(volts: NDArray[np.float64], spans: Spans, range_v: float) -> BatchReadings:
     """Of X, and of Y if there is a second column. A sample at the end of the range flags it."""
     means = settled_means(volts, spans, unsettled=0)
     clipped = settled_means(abs(volts).max(axis=1) >= range_v, spans, unsettled=0) > 0
     quadratures = means[:, 1] if means.shape[1] > 1 else np.full(len(means), np.nan)
-    return Readings(means[:, 0], quadratures, (clipped * Flag.OVERLOAD.value).astype(np.uint8))
+    return BatchReadings(means[:, 0], quadratures, (clipped * Flag.OVERLOAD.value).astype(np.uint8))

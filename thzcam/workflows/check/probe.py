@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from thzcam.acquisition.batches import Batches
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Reading
-from thzcam.acquisition.timed import Readings, Signals
+from thzcam.acquisition.timed import BatchReadings, Signals
 from thzcam.control import Control
 from thzcam.errors import DeviceError
 from thzcam.optics.masks import Masks, bernoulli
@@ -110,13 +110,13 @@ class Probe:
         for moment_s in due_s:
             self._stop.wait(shown_s + moment_s - time.perf_counter())
             times_s.append(time.perf_counter() - shown_s)
-            signals.append(self._counted(Readings.single(*Reading.of(detector.read()))))
+            signals.append(self._counted(BatchReadings.single(*Reading.of(detector.read()))))
         return np.array(times_s), np.concatenate(signals)
 
     def _repeat(self, mask: Masks, count: int) -> Signals:
         return self.take(np.repeat(mask[None], count, axis=0), self._stepped)
 
-    def _counted(self, readings: Readings) -> Signals:
+    def _counted(self, readings: BatchReadings) -> Signals:
         self._stop.checkpoint()
         if len(invalid := readings.values[~np.isfinite(readings.values)]):
             raise DeviceError(f"The detector gave {invalid[0]} for a reading.")
