@@ -1,7 +1,10 @@
 """Writes a whole run file, and reads one that may still be being written."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,9 @@ from thzcam.storage.run_layout import (
     NOT_CHOSEN,
     NOT_SEALED,
     PATHS,
+    Extent,
     checksum_of,
+    extents_of,
     read_info,
     stored_arrays,
     write_info,
@@ -39,6 +44,7 @@ class RunHeader:
     ending: Ending
     replays: bool  # Whether it stores one set of masks, which repeats.
     columns: Mapping[str, NDArray[Any]]  # As stored, with the places that are not used.
+    extents: Mapping[str, Extent]
 
     @property
     def count(self) -> int:
@@ -107,7 +113,15 @@ def save_run(run: Run, path: StrPath, capacity: int | None = None, replay: bool 
 def load(path: StrPath) -> Run:
     """Read a run file, which may still be being written."""
     with open_entry(path, "run", FORMAT_VERSION) as entry:
-        return _read_run(entry, Path(path))
+        datasets = stored_arrays(entry)
+        seal = datasets.get("checksum", np.array(NOT_SEALED))
+        checksum, header = seal[()], _read_header(entry, datasets, Path(path))
+        masks = datasets["masks"][()]
+        intact = checksum == NOT_SEALED or checksum == checksum_of(
+            {**header.columns, "masks": masks}
+        )
+        intact = intact or seal[()] != checksum  # A resume has begun meanwhile.
+        return header.run(header.optics.checked_masks(masks), bool(intact))
 
 
 def reload(run: Run) -> Run:
@@ -116,34 +130,31 @@ def reload(run: Run) -> Run:
         raise InputError("This run has no file.")
     if run.complete:
         return run
-    with open_entry(run.path, "run", FORMAT_VERSION) as entry:
-        if read_value(entry["entry_identifier"]) == run.info.uuid:
-            header = _read_header(entry, run.path, run)
-            if header.ending == run.ending == Ending.NOT_YET:
+    with suppress(OSError, ValueError), run.path.open("rb") as file:  # `load` says what is wrong.
+        stat = os.fstat(file.fileno())
+        header = _header_once(run.path, (run.info.uuid, stat.st_ino, stat.st_size))
+        if (extents := header.extents) and extents["ending"].read(file) == run.ending:
+            columns = {name: extents[name].read(file) for name in PATHS if name in COLUMNS}
+            header = replace(header, ending=run.ending, columns=columns)
+            # The times tell whether this is still the same run, and not another of its name.
+            if np.array_equal(columns["times_s"][:1], run.times_s[:1]):
                 kept = not header.replays and header.chosen == len(run)
-                masks = run.masks if kept else stored_arrays(entry)["masks"][()]
-                return header.run(masks, run.intact)
-        return _read_run(entry, run.path)
+                return header.run(run.masks if kept else extents["masks"].read(file), run.intact)
+    return load(run.path)
 
 
 def read_header(path: StrPath) -> RunHeader:
     with open_entry(path, "run", FORMAT_VERSION) as entry:
-        return _read_header(entry, Path(path))
+        return _read_header(entry, stored_arrays(entry), Path(path))
 
 
-def _read_run(entry: h5py.Group, path: Path) -> Run:
-    datasets = stored_arrays(entry)
-    seal = datasets.get("checksum", np.array(NOT_SEALED))
-    checksum, header = seal[()], _read_header(entry, path)
-    masks = datasets["masks"][()]
-    intact = checksum == NOT_SEALED or checksum == checksum_of({**header.columns, "masks": masks})
-    intact = intact or seal[()] != checksum  # A resume has begun meanwhile.
-    return header.run(header.optics.checked_masks(masks), bool(intact))
+@lru_cache(maxsize=8)
+def _header_once(path: Path, identity: object) -> RunHeader:
+    return read_header(path)
 
 
-def _read_header(entry: h5py.Group, path: Path, known: Run | None = None) -> RunHeader:
-    optics = known.optics if known else Optics.from_settings(read_value(entry["optics"]))
-    info, datasets = known.info if known else read_info(entry), stored_arrays(entry)
+def _read_header(entry: h5py.Group, datasets: dict[str, h5py.Dataset], path: Path) -> RunHeader:
+    optics, info = Optics.from_settings(read_value(entry["optics"])), read_info(entry)
     count = len(datasets["status" if (replays := MASK_SET in entry) else "masks"])
     check_size(optics.shape, count)
     shapes: dict[str, tuple[int, ...]] = dict.fromkeys(COLUMNS, (count,))
@@ -155,7 +166,7 @@ def _read_header(entry: h5py.Group, path: Path, known: Run | None = None) -> Run
     ending = Ending(int(datasets["ending"][()]))
     columns = {n: datasets[n][()].astype(COLUMNS[n][0], copy=False) for n in PATHS if n in COLUMNS}
     version = int(entry.file.attrs["format_version"])
-    return RunHeader(path, version, optics, info, ending, replays, columns)
+    return RunHeader(path, version, optics, info, ending, replays, columns, extents_of(datasets))
 
 
 def _padded(values: NDArray[Any], count: int, blank: float) -> NDArray[Any]:

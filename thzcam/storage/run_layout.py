@@ -1,11 +1,13 @@
 """Where each thing lies in a run file. docs/run-file.md describes every path."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 from zlib import crc32
 
 import h5py
+import numpy as np
 from numpy.typing import NDArray
 
 from thzcam.optics.model import Optics
@@ -50,6 +52,24 @@ _OPTIONAL_INFO_PATHS = {
     "calibration_errors": "calibration/errors",
     "refractive_index": "sample/refractive_index",
 }
+
+
+class Extent(NamedTuple):
+    """Where a dataset's bytes lie, so that they can be read and written without HDF5."""
+
+    offset: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+
+    def read(self, file: BinaryIO) -> NDArray[Any]:
+        file.seek(self.offset)
+        return np.fromfile(file, self.dtype, math.prod(self.shape)).reshape(self.shape)
+
+
+def extents_of(datasets: Mapping[str, h5py.Dataset]) -> dict[str, Extent]:
+    """Empty if the file was repacked."""
+    extents = {name: Extent(d.id.get_offset(), d.dtype, d.shape) for name, d in datasets.items()}
+    return {} if any(extent.offset is None for extent in extents.values()) else extents
 
 
 def stored_arrays(entry: h5py.Group) -> dict[str, h5py.Dataset]:

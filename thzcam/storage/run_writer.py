@@ -18,7 +18,7 @@ from thzcam.errors import StorageError
 from thzcam.notes import Note
 from thzcam.storage.files import StrPath, reporting, write_whole
 from thzcam.storage.kept_file import KeptFile
-from thzcam.storage.nexus import LIBRARIES, open_entry
+from thzcam.storage.nexus import LIBRARIES
 from thzcam.storage.run import COLUMNS, Change, Ending, Flag, Run
 from thzcam.storage.run_file import read_header, save_run
 from thzcam.storage.run_layout import (
@@ -27,7 +27,6 @@ from thzcam.storage.run_layout import (
     PATHS,
     append_change,
     checksum_of,
-    stored_arrays,
 )
 from thzcam.storage.run_lock import lock_name
 
@@ -143,12 +142,9 @@ class RunWriter:
     def _open(self, path: Path) -> None:
         self._header = header = read_header(path)
         self.optics, self.info = header.optics, header.info
-        with open_entry(path, "run", FORMAT_VERSION) as entry:
-            datasets = stored_arrays(entry)
-            layout = {name: (d.id.get_offset(), d.dtype, d.shape) for name, d in datasets.items()}
-        if any(offset is None for offset, _, _ in layout.values()):
+        if not (layout := header.extents):
             raise StorageError(f"{path} was repacked, so it cannot be resumed.")
-        status_at = layout["status"][0]
+        status_at = layout["status"].offset
         self._file = KeptFile(path, slice(status_at, status_at + header.count), self.report)
         self._arrays: dict[str, NDArray[Any]] = {
             name: np.ndarray(shape, dtype, self._file.content, offset)
