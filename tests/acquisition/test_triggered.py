@@ -13,7 +13,7 @@ import thzcam
 from thzcam import Flag, Role
 from thzcam.acquisition.bench import Timing
 from thzcam.acquisition.filling import TRIES
-from thzcam.acquisition.timed import Player, Pulse, Readings, Recorder
+from thzcam.acquisition.timed import BatchReadings, Player, Pulse, Recorder
 from thzcam.errors import SettingsChangedError
 from thzcam.workflows.continuous import acquire_continuously
 from thzcam_sim.devices import SimulatedDetector
@@ -41,7 +41,9 @@ class Sequencer(Player, Recorder):
 
     def collect(self):
         values = self.faults.get(self.plays, np.copy)(self.masks.sum((1, 2), float))
-        return Readings(values, -values, np.uint8(Flag.OVERLOAD) * (values == self.masks[0].size))
+        return BatchReadings(
+            values, -values, np.uint8(Flag.OVERLOAD) * (values == self.masks[0].size)
+        )
 
 
 @pytest.fixture

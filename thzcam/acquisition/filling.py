@@ -13,7 +13,7 @@ from thzcam.acquisition.batches import Batches
 from thzcam.acquisition.devices import Detector, Modulator, Reading
 from thzcam.acquisition.masks.references import CLOSING
 from thzcam.acquisition.masks.supply import MaskSupply
-from thzcam.acquisition.timed import Pace, Readings, TriggerError
+from thzcam.acquisition.timed import BatchReadings, Pace, TriggerError
 from thzcam.control import Control
 from thzcam.errors import AcquisitionError, Error, StoppedError
 from thzcam.notes import Note
@@ -30,7 +30,7 @@ _BATCH_STEP = 24  # The masks in one of a DLPC900's images.
 
 class _Taken(NamedTuple):
     place: int
-    readings: Readings
+    readings: BatchReadings
     clock_s: float | NDArray[np.float64]
 
 
@@ -122,7 +122,9 @@ class Filling:
         end = self._end_of_batch(place)
         readings = self._take_persistently(masks(place, end), masks(end, self._end_of_batch(end)))
         kept = slice(self._writer.chosen - place)
-        readings = Readings(readings.values[kept], readings.quadratures[kept], readings.flags[kept])
+        readings = BatchReadings(
+            readings.values[kept], readings.quadratures[kept], readings.flags[kept]
+        )
         since_s = np.arange(1, len(readings) + 1) * self._pace.period_s
         return _Taken(place, readings, self._batches.started_s + since_s)
 
@@ -137,7 +139,9 @@ class Filling:
         overruns = replays and (end - writer.chosen) * self._pace.period_s <= _LONGEST_OVERRUN_S
         return end if overruns else max(place, min(end, writer.chosen))
 
-    def _take_persistently(self, masks: NDArray[np.int8], following: NDArray[np.int8]) -> Readings:
+    def _take_persistently(
+        self, masks: NDArray[np.int8], following: NDArray[np.int8]
+    ) -> BatchReadings:
         for _ in range(TRIES - 1):
             with suppress(TriggerError):
                 return self._batches.take(masks, following)
@@ -151,7 +155,7 @@ class Filling:
         place, readings, clock_s = taken
         self._writer.record(place, readings.values, readings.quadratures, readings.flags, clock_s)
 
-    def _announce(self, index: int, readings: Readings) -> None:
+    def _announce(self, index: int, readings: BatchReadings) -> None:
         if self._on_reading:
             columns = readings.values, readings.quadratures, readings.flags
             for number, reading in enumerate(map(Reading, *(c.tolist() for c in columns)), index):
