@@ -1,5 +1,7 @@
 """Each pair of a playing modulator and a triggered detector, through their real drivers."""
 
+import sys
+import time
 from itertools import product
 
 import numpy as np
@@ -12,6 +14,7 @@ from thzcam.control import Control
 from thzcam.errors import StoppedError
 from thzcam.optics.masks import bernoulli
 from thzcam_drivers.alp import ALP
+from thzcam_drivers.nidaq import NIDAQ
 from thzcam_sim.emulators.wires import HAS_TERMINALS
 
 MODULATORS, DETECTORS = ["dlpc900", "alp"], ["sr830", "sr860", "nidaq"]
@@ -201,3 +204,19 @@ def test_vendors_failures_are_named(served, tmp_path):
     assert not bench.instruments["detector"].tasks
     with pytest.raises(thzcam.DeviceError, match=r"library for ALP-4\.3 did not load"):
         ALP(library_folder=str(tmp_path))
+
+
+def test_daq_buffer_that_overflowed_voids_the_batch(rig):
+    pair = rig("alp", "nidaq", keys={"detector": {"timeout_s": 0.2}})
+    pair.modulator.AlpProjWait = lambda device: time.sleep(0.25) or 0
+    with pytest.raises(TriggerError, match="overflowed"):
+        pair.batches.take(MASKS)
+
+
+@pytest.mark.parametrize(
+    ("module", "connect_to"), [("ALP4", ALP), ("nidaqmx", lambda: NIDAQ("Dev1/ai0"))]
+)
+def test_vendor_s_package_that_is_missing_is_named(monkeypatch, module, connect_to):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(thzcam.DeviceError, match=f"pip install {module}"):
+        connect_to()

@@ -78,9 +78,6 @@ class BatchReadings:
         return np.asarray(self.values + 1j * np.nan_to_num(self.quadratures), np.complex128)
 
 
-Readings = BatchReadings
-
-
 class Player(ABC):
     """A modulator at one pace."""
 

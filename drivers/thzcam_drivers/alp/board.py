@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from hashlib import sha256
+from importlib.util import find_spec
 from io import StringIO
 from typing import Any
+
+import lazy_loader
 
 from thzcam.control import checkpoint
 from thzcam.errors import DeviceError
 from thzcam_drivers.alp.pictures import packed
 from thzcam_drivers.layout import Tiles
 
-try:
-    import ALP4
-except ImportError:
-    raise DeviceError("A Vialux ALP needs ALP4lib: pip install ALP4lib") from None
-
+ALP4 = lazy_loader.load("ALP4")  # So that the driver's keys can be listed without it.
 _PICTURES_IN_A_PUT = 32  # A put cannot be stopped, and its pictures are in memory here too.
 _MOST_SEQUENCES = 256
 
@@ -33,6 +32,8 @@ def _reporting() -> Iterator[None]:
 
 class Board:
     def __init__(self, version: str, library_folder: str | None, serial: int | None) -> None:
+        if find_spec("ALP4") is None:
+            raise DeviceError("A Vialux ALP needs ALP4lib: pip install ALP4lib")
         with redirect_stdout(StringIO()), _reporting():  # ALP4lib prints what it finds.
             try:
                 self._alp = alp = ALP4.ALP4(version, library_folder)

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 
+import lazy_loader
 import numpy as np
 from numpy.typing import NDArray
 
 from thzcam.acquisition.timed import TriggerError
 from thzcam.errors import DeviceError
 
-try:
-    import nidaqmx
-    from nidaqmx.constants import AcquisitionType, TerminalConfiguration
-    from nidaqmx.error_codes import DAQmxErrors
-    from nidaqmx.stream_readers import AnalogMultiChannelReader
-except ImportError:
-    raise DeviceError("An NI device needs nidaqmx: pip install nidaqmx") from None
+nidaqmx = lazy_loader.load("nidaqmx")  # So that the driver's keys can be listed without it.
+_OVERWRITTEN = -200279
 
 
 @contextmanager
@@ -23,13 +20,12 @@ def _reporting() -> Iterator[None]:
     try:
         yield
     except nidaqmx.errors.Error as error:
-        if getattr(error, "error_code", None) == DAQmxErrors.SAMPLES_NO_LONGER_AVAILABLE:
+        if getattr(error, "error_code", None) == _OVERWRITTEN:
             raise TriggerError("The NI device's buffer overflowed before it was read.") from error
         raise DeviceError(f"NI-DAQmx failed: {' '.join(str(error).split())}") from error
 
 
 class AnalogueInputs:
-    @_reporting()
     def __init__(
         self,
         channels: Sequence[tuple[str, float]],
@@ -38,10 +34,14 @@ class AnalogueInputs:
         timeout_s: float,
     ) -> None:
         """`channels` are names, each with its range in volts."""
+        if find_spec("nidaqmx") is None:
+            raise DeviceError("An NI device needs nidaqmx: pip install nidaqmx")
+        from nidaqmx.stream_readers import AnalogMultiChannelReader
+
         self._count, self._timeout_s = len(channels), timeout_s
-        with ExitStack() as opened:
+        with _reporting(), ExitStack() as opened:
             self._task = task = opened.enter_context(nidaqmx.Task())
-            wiring = TerminalConfiguration[terminals.upper()]
+            wiring = nidaqmx.constants.TerminalConfiguration[terminals.upper()]
             for name, range_v in channels:
                 task.ai_channels.add_ai_voltage_chan(
                     name, terminal_config=wiring, min_val=-range_v, max_val=range_v
@@ -60,8 +60,9 @@ class AnalogueInputs:
         """Sample until `stop`. The samples of `duration_s` are kept for `timeout_s` more."""
         self._task.stop()
         buffer = round((duration_s + self._timeout_s) * self.sample_rate_hz)
+        endless = nidaqmx.constants.AcquisitionType.CONTINUOUS
         self._task.timing.cfg_samp_clk_timing(
-            self.sample_rate_hz, sample_mode=AcquisitionType.CONTINUOUS, samps_per_chan=buffer
+            self.sample_rate_hz, sample_mode=endless, samps_per_chan=buffer
         )
         self._task.start()
 
