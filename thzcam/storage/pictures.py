@@ -1,11 +1,13 @@
 """Reads picture files as grey levels."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from thzcam.errors import StorageError
 from thzcam.storage.files import StrPath, list_files, reporting
@@ -16,6 +18,29 @@ SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".jpg", ".jpeg", ".pbm", ".
 
 def read_picture(path: StrPath) -> NDArray[np.float32]:
     """Black is 0 and white is 1. What is transparent counts as white, as on paper."""
+    with _opened(path) as stored:
+        return _grey(stored)
+
+
+def read_frames(path: StrPath) -> Iterator[NDArray[np.float32]]:
+    """Each page of a stack or an animation, as `read_picture` gives it."""
+    with _opened(path) as stored:
+        yield from map(_grey, ImageSequence.Iterator(stored))
+
+
+def count_frames(path: StrPath) -> int:
+    with _opened(path) as stored:
+        return int(getattr(stored, "n_frames", 1))
+
+
+def list_pictures(folder: StrPath) -> list[Path]:
+    if not (files := list_files(folder, SUFFIXES)):
+        raise StorageError(f"{folder} holds no pictures ({', '.join(SUFFIXES)}).")
+    return files
+
+
+@contextmanager
+def _opened(path: StrPath) -> Iterator[Image.Image]:
     too_large = StorageError(f"{path} is too large: the limit is {MAX_PIXELS:,} pixels.")
     with (
         reporting(f"read the picture {path}"),
@@ -25,20 +50,25 @@ def read_picture(path: StrPath) -> NDArray[np.float32]:
             with Image.open(path) as stored:
                 if stored.width * stored.height > MAX_PIXELS:
                     raise too_large
-                picture = ImageOps.exif_transpose(stored)
+                yield stored
         except Image.DecompressionBombError:
             raise too_large from None
-        except (SyntaxError, ValueError) as error:  # How Pillow reports some broken files.
+        except (
+            SyntaxError,
+            ValueError,
+            TypeError,
+            EOFError,
+        ) as error:  # A broken file.
             raise StorageError(f"The picture {path} is damaged: {error}.") from None
+
+
+def _grey(stored: Image.Image) -> NDArray[np.float32]:
+    picture = ImageOps.exif_transpose(stored)
     if picture.mode.startswith(("I", "F")):
         return np.asarray(picture, np.float32) / np.float32(1 if picture.mode == "F" else 65535)
     if picture.has_transparency_data:
         paper = Image.new("RGBA", picture.size, "white")
         picture = Image.alpha_composite(paper, picture.convert("RGBA"))
-    return np.asarray(picture.convert("L"), np.float32) / np.float32(255)
-
-
-def list_pictures(folder: StrPath) -> list[Path]:
-    if not (files := list_files(folder, SUFFIXES)):
-        raise StorageError(f"{folder} holds no pictures ({', '.join(SUFFIXES)}).")
-    return files
+    if picture.mode not in ("1", "L"):  # Whole grey levels would round a dim blue to black.
+        picture = picture.convert("RGB").convert("F")
+    return np.asarray(picture.convert("F"), np.float32) / np.float32(255)

@@ -1,86 +1,123 @@
 """`import_run`: pairs a lab's readings with its masks."""
 
 import os
+from collections.abc import Callable
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from pydantic import InstanceOf
 
-from thzcam.errors import InputError, require_choice
+from thzcam.errors import Error, require_choice
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, check_new
-from thzcam.storage.importing.array_table import array_table
-from thzcam.storage.importing.arrays import ARRAY_SUFFIXES, Source, naming
-from thzcam.storage.importing.columns import choose_channels
-from thzcam.storage.importing.masks import find_masks
-from thzcam.storage.importing.text_table import text_table
+from thzcam.storage.importing.arrays import Source, naming
+from thzcam.storage.importing.masks.stacks import find_masks
+from thzcam.storage.importing.options import ImportOptions
+from thzcam.storage.importing.readings import read_table, take_readings
+from thzcam.storage.importing.table import Table
 from thzcam.storage.run import Flag, Run, RunInfo
 from thzcam.storage.run_file import save_run
+from thzcam.validation import valid
 
-_SCPI_OVERLOAD = 9.9e37  # What a multimeter logs for a reading beyond its range.
+_OPTIONS, _INFO = ({field.name for field in fields(kind)} for kind in (ImportOptions, RunInfo))
+_PREVIEWED_ROWS = 8
+
+
+class ColumnPreview(NamedTuple):
+    place: int  # What to give as `column`.
+    label: str
+    first_values: list[float]
+
+
+class Preview(NamedTuple):
+    run: Run | None
+    error: Error | None
+    columns: list[ColumnPreview]
 
 
 def import_run(
-    readings: StrPath | ArrayLike,
-    masks: StrPath | ArrayLike,
+    readings: Source,
+    masks: Source,
     optics: Optics,
     *,
-    column: str | int | None = None,
-    quadrature: str | int | None = None,
-    decimal: str | None = None,
-    variable: str | None = None,
     output: StrPath | None = None,
-    **info: Any,
+    **options: Any,
 ) -> Run:
     """A run from files or arrays, which is also saved if `output` names a new run file.
 
-    `column` and `quadrature` pick the signal and a lock-in's Y, by name or by number from 1.
-    `decimal` is "." or ",", and `variable` names the masks in a file of several arrays. Each is
-    needed only where a file leaves doubt. `info` takes the fields of `RunInfo`, such as `sample`.
+    `masks` may also name one of `RECIPES`. `options` are the fields of `ImportOptions`, such as
+    `column` and `samples_per_mask`, and those of `RunInfo`, such as `sample`, or a whole
+    `RunInfo` as `info`.
     """
-    if not isinstance(optics, Optics):
-        raise InputError(f"optics must be a thzcam.Optics, not {type(optics).__name__}.")
-    require_choice("decimal mark", decimal or ".", ".,")
-    path = None if output is None else check_new(output)
-    with naming(masks, "The masks"):
-        stack = find_masks(masks, optics.shape, variable)
-    with naming(readings, "The readings"):
-        if isinstance(readings, str | os.PathLike) and not _holds_arrays(readings):
-            table = text_table(Path(readings), stack.count, decimal)
-        else:
-            table = array_table(readings, stack.count)
-        signal, second = choose_channels(table, column, quadrature)
-        values = signal.numbers()
-        if not np.isfinite(values).any():
-            raise InputError(f"{signal.label} holds no numbers.")
-        quadratures = second.numbers() if second else np.full(stack.count, np.nan)
-    with naming(masks, "The masks"):
-        patterns = stack.load()
-
-    channels = f"{signal.label} as X and {second.label} as Y" if second else signal.label
-    origin = {
-        "readings": f"{_name_of(readings)}, {table.description}, {channels}",
-        "masks": f"{_name_of(masks)}, {stack.description}",
-    }
-    info = {"units": signal.units, "settings": {"import": origin}, **info}
-    overloaded = np.fmax(abs(values), abs(quadratures)) >= _SCPI_OVERLOAD
-    run = Run(
-        patterns,
-        values,
-        optics,
-        info=RunInfo(**info),
-        path=path,
-        quadratures=quadratures,
-        status=np.where(overloaded, Flag.TAKEN | Flag.OVERLOAD, Flag.TAKEN),
-    )
+    path = None if output is None else check_new(valid("output", output, Path))
+    run = _imported(readings, masks, optics, options, on_table=lambda _: None)
     if path:
+        run.path = path
         save_run(run, path)
     return run
 
 
-def _holds_arrays(path: StrPath) -> bool:
-    return Path(path).suffix.lower() in ARRAY_SUFFIXES
+def preview_import(readings: Source, masks: Source, optics: Optics, **options: Any) -> Preview:
+    """What `import_run` would give or raise, and the columns that it found."""
+    columns: list[ColumnPreview] = []
+
+    def note_columns(table: Table) -> None:
+        for column in table.columns:
+            first_values = column.values[:_PREVIEWED_ROWS].tolist()
+            columns.append(ColumnPreview(column.place, column.label, first_values))
+
+    try:
+        return Preview(_imported(readings, masks, optics, options, note_columns), None, columns)
+    except Error as error:
+        return Preview(None, error, columns)
+
+
+def _imported(
+    readings: Source,
+    masks: Source,
+    optics: Optics,
+    given: dict[str, Any],
+    on_table: Callable[[Table], None],
+) -> Run:
+    valid("optics", optics, InstanceOf[Optics])
+    for name in given:
+        require_choice("option", name, {"info", *_OPTIONS, *_INFO})
+    options = ImportOptions(**{name: given[name] for name in given.keys() & _OPTIONS})
+    info = valid("info", given.get("info", RunInfo()), InstanceOf[RunInfo])
+    info = replace(info, **{name: given[name] for name in given.keys() & _INFO - _OPTIONS})
+
+    with naming(masks, "The masks"):
+        stack = find_masks(masks, optics.shape, options)
+    rows = stack.count // 2 if options.negative else stack.count
+    with naming(readings, "The readings"):
+        ignored = stack.variable if _is_same_file(readings, masks) else None
+        on_table(table := read_table(readings, rows, options, ignored))
+        taken = take_readings(table, rows, options)
+    with naming(masks, "The masks"):
+        patterns, how = stack.load()
+
+    origin = {
+        "readings": f"{_name_of(readings)}, {table.description}, {taken.description}",
+        "masks": ", ".join([_name_of(masks), *how]),
+    }
+    return Run(
+        patterns,
+        taken.values,
+        optics,
+        info=replace(
+            info, units=taken.units or info.units, settings={**info.settings, "import": origin}
+        ),
+        quadratures=taken.quadratures,
+        status=np.where(taken.overloaded, Flag.TAKEN | Flag.OVERLOAD, Flag.TAKEN),
+    )
+
+
+def _is_same_file(one: Source, other: Source) -> bool:
+    if isinstance(one, str | os.PathLike) and isinstance(other, str | os.PathLike):
+        return Path(one).resolve() == Path(other).resolve()
+    return False
 
 
 def _name_of(source: Source) -> str:

@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thzcam.errors import InputError
+from thzcam.storage.importing.options import ChoiceError
 
+MARKS = {".": '"." for decimal points', ",": '"," for decimal commas'}
 # What spreadsheets, R, MATLAB and Windows' C library write where there is no number.
 _MISSING = re.compile(
     r"|[-+]?(nan(\(\w+\))?|inf(inity)?|1[.,]#\w+)|n/?a|null|none|-+|[–—?]|#(n/a|nv|[\w/]+[!?])",
     re.IGNORECASE,
 )
-UNIT = re.compile(r"[pnuµμmk]?[VAW](?:rms|dc|DC)?|counts|a\.u\.")
+UNIT = re.compile(r"[pnuµμmk]?[VAW](?:rms|dc|DC)?|counts|a\.u\.|[dD][bB](?:[mMvVWc]|FS|[muµμ]V)?")
 _TELLING_CELLS = 5000
+_LONGEST_CELL = 200
 _SPACERS = " '’\u00a0\u202f\u2009"
 
 
@@ -29,6 +32,12 @@ _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _TO_PYTHON = {
     mark: str.maketrans(f"{mark}−dD", ".-ee", other + _SPACERS) for mark, other in (".,", ",.")
 }
+
+
+def tidy(cell: str) -> str:
+    """Without the padding that loggers leave, and short enough for any pattern to be quick."""
+    cell = cell.strip().strip("\0\x1a")
+    return cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL] + "…"
 
 
 def is_number(cell: str) -> bool:
@@ -66,31 +75,30 @@ def unit_of(cell: str) -> str:
     return number["unit"] if number else cell if UNIT.fullmatch(cell) else ""
 
 
-def parse_strictly(
-    cells: list[str], decimal: str | None, usual_mark: str, place_of: Callable[[int], str]
-) -> NDArray[np.float64]:
-    """The values, with NaN where one is missing. Text and doubtful numbers are refused."""
-    mark = decimal or likely_mark(cells)
-    values = parse(cells, mark)
+def refusal(
+    cells: list[str], values: NDArray[np.float64], mark: str, place_of: Callable[[int], str]
+) -> InputError | None:
+    """The error for the first cell that is neither a number nor missing."""
     for row in np.flatnonzero(np.isnan(values)).tolist():
         if not is_missing(cells[row]):
-            raise InputError(
+            return InputError(
                 f"In {place_of(row)}, {cells[row][:40]!r} is not a number with the decimal mark "
                 f"{mark!r}. Correct it, or write NaN if the reading is missing."
             )
-    if decimal is None and (doubtful := _doubtful_row(cells, mark, usual_mark)) is not None:
-        raise InputError(
-            f"In {place_of(doubtful)}, the {mark!r} of {cells[doubtful]} may be a decimal mark or "
-            'group thousands. Give the decimal mark: --decimal "." or --decimal ",".'
-        )
-    return values
+    return None
 
 
-def _doubtful_row(cells: list[str], mark: str, usual_mark: str) -> int | None:
+def doubt_of_mark(
+    cells: list[str], mark: str, usual_mark: str, place_of: Callable[[int], str]
+) -> InputError | None:
+    """The error for cells that are all numbers under the other decimal mark too."""
     marked = [row for row, cell in enumerate(cells) if mark in cell and not is_missing(cell)]
     other = _NUMBER["," if mark == "." else "."]
     if not marked or not all(other.fullmatch(cells[row]) for row in marked):
         return None
     # A logger writes 1.234 throughout; only a spreadsheet that groups mixes that with 512.
-    has_bare_number = any(cell.lstrip("+-−").isdigit() and cell != "0" for cell in cells)
-    return marked[0] if mark != usual_mark or has_bare_number else None
+    if mark == usual_mark and not any(c.lstrip("+-−").isdigit() and c != "0" for c in cells):
+        return None
+    place, cell = place_of(marked[0]), cells[marked[0]]
+    question = f"In {place}, the {mark!r} of {cell} may be a decimal mark or group thousands."
+    return ChoiceError(question, "decimal", MARKS)

@@ -9,7 +9,8 @@ from collections import Counter
 from itertools import pairwise
 
 from thzcam.errors import InputError
-from thzcam.storage.importing.notation import is_missing, is_number, unit_of
+from thzcam.storage.importing.options import ChoiceError
+from thzcam.storage.importing.text.notation import MARKS, is_missing, is_number, tidy, unit_of
 
 _SEPARATORS = (";", "\t", "|", ",", " ")  # The first also stands for a file of one column.
 _SAMPLE_LINES, _SAMPLE_SIGNS = 200, 2000
@@ -19,12 +20,12 @@ _ONLY_A_FRACTION = re.compile(r"^-0,|[, ]0\d|,\d+[eE]|^[^, ]*$")
 def split(line: str, separator: str) -> list[str]:
     """The cells of one line. A stray quote cannot swallow the lines after it."""
     if separator == " ":
-        line = re.sub(r"\s+(?=[(\[])", "", line.replace("\t", " ").strip())  # As in "X (V)".
+        line = re.sub(r" (?=[(\[])", "", re.sub(r"[ \t]+", " ", line.strip()))  # As in "X (V)".
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # One cell longer than any number.
-        return [line]
-    return [cell.strip() for cell in cells]
+        return [tidy(line)]
+    return [tidy(cell) for cell in cells]
 
 
 def find_separator(lines: list[str], decimal: str | None) -> str:
@@ -51,7 +52,7 @@ def _digits_in_numbers(line: str, separator: str) -> int:
 
 def _divides_columns(lines: list[str], sign: str, decimal: str | None) -> bool:
     """Whether lines such as `3,141` or `3 141` hold two numbers rather than one."""
-    cells = enumerate(map(str.strip, lines))
+    cells = enumerate(map(tidy, lines))
     numbers = {row: c.removesuffix(unit_of(c)).strip() for row, c in cells if is_number(c)}
     divided = [row for row, number in numbers.items() if sign in number]
     if not divided or sign == decimal:
@@ -69,8 +70,8 @@ def _divides_columns(lines: list[str], sign: str, decimal: str | None) -> bool:
         names = split(above[-1], sign)
         if all(len(name.split("(")[0].split()) == 1 for name in names):  # A header, not a title.
             return len(names) > 1
-    raise InputError(
-        f"In line {divided[0] + 1}, {numbers[divided[0]]} may be one number or two columns. Add a "
-        "first line that names each column in one word"
-        + (', or give the decimal mark: --decimal "," or --decimal ".".' if sign == "," else ".")
+    question = (
+        f"In line {divided[0] + 1}, {numbers[divided[0]]} may be one number or two columns, and no "
+        "line above names each column in one word."
     )
+    raise ChoiceError(question, "decimal", MARKS) if sign == "," else InputError(question)

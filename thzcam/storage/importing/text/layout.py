@@ -6,9 +6,10 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from thzcam.errors import InputError
-from thzcam.storage.importing.columns import count_mismatch
-from thzcam.storage.importing.notation import UNIT, is_missing, is_number
+from thzcam.storage.importing.table import count_mismatch
+from thzcam.storage.importing.text.notation import UNIT, is_missing, is_number
 
+_MOST_CHANNELS = 6
 _COMMENT_SIGNS = ("#", "%", "//")
 # A number in a unit that is not known. Passing over its column would promote the one beside it.
 _OTHER_QUANTITY = re.compile(r"[-+]?[\d.,]*\d\s*([^\W\d]{1,5}|%)")
@@ -22,9 +23,12 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def upright(rows: list[Row], count: int) -> list[Row]:
+def upright(rows: list[Row], count: int | None) -> list[Row]:
     """Turn a table whose readings run along its lines."""
-    width, height = max(len(row.cells) for row in rows), sum(any(row.cells) for row in rows)
+    width = max((len(row.cells) for row in rows), default=0)
+    height = sum(any(row.cells) for row in rows)
+    if count is None:  # A trace, whose lines are either a few channels or one for each mask.
+        count = width if height <= _MOST_CHANNELS else height
     if width <= height or abs(width - count) >= abs(height - count):
         return rows
     long = [row.cells for row in rows if sum(map(is_number, row.cells)) > min(width, count) / 2]
@@ -51,24 +55,32 @@ def numeric_columns(rows: list[Row]) -> list[int]:
     return sorted(i for i, found in numbers.items() if found > max(texts[i], fullest / 10))
 
 
-def header_and_body(rows: list[Row], numeric: list[int], count: int) -> tuple[list[str], list[Row]]:
+def header_and_body(
+    rows: list[Row], numeric: list[int], count: int | None
+) -> tuple[list[str], list[Row]]:
     """Lines are only ever left out if exactly `count` remain."""
-    body = [place for place, row in enumerate(rows) if _is_reading(row, numeric)]
+    body = [place for place, row in enumerate(rows) if is_reading(row, numeric)]
     if 0 not in numeric:
         body = _without_odd_ends(rows, body)
-    if len(body) > count:  # Settings above the header may look like readings.
-        between = rows[body[-count - 1] + 1 : body[-count]]
-        if len(body) - count < count and any(all(map(row.cell, numeric)) for row in between):
-            body = body[-count:]
-    if len(body) != count:
+    # Settings above the header may look like readings.
+    for settings in range((len(body) - 1) // 2, 0, -1):
+        between = rows[body[settings - 1] + 1 : body[settings]]
+        if count in (None, len(body) - settings) and any(
+            all(map(row.cell, numeric)) and (count or not _is_comment(row)) for row in between
+        ):
+            body = body[settings:]
+            break
+    if not body:
+        raise InputError("No line is all numbers. Put units in the header.")
+    if count not in (None, len(body)):
         raise _explain_count(rows, body, count)
     above = [row.cells for row in rows[: body[0]] if any(row.cells)]
     return _names(above, len(rows[body[0]].cells)), [rows[place] for place in body]
 
 
-def _is_reading(row: Row, numeric: list[int]) -> bool:
+def is_reading(row: Row, numeric: list[int]) -> bool:
     first = row.cell(0)
-    if not any(row.cells) or (first.startswith(_COMMENT_SIGNS) and not is_missing(first)):
+    if not any(row.cells) or _is_comment(row):
         return False
     if not first and row.cells[1:] == [str(n) for n in range(len(row.cells) - 1)]:
         return False  # The header that pandas gives to unnamed columns.
@@ -80,11 +92,15 @@ def _is_reading(row: Row, numeric: list[int]) -> bool:
     return all(map(is_missing, cells)) and (any(cells) or is_stamped)
 
 
+def _is_comment(row: Row) -> bool:
+    return row.cell(0).startswith(_COMMENT_SIGNS) and not is_missing(row.cell(0))
+
+
 def _without_odd_ends(rows: list[Row], body: list[int]) -> list[int]:
     """Among rows that start with a time or a name, `Gain,20` and `Mean,3.1` are no readings."""
     forms = [re.sub(r"^\d.*|\d+", "0", rows[place].cell(0)) for place in body]
     for usual, times in Counter(forms).most_common(1):
-        if times > len(body) / 2:
+        if usual and times > len(body) / 2:  # Oscilloscopes put settings beside the first rows.
             return body[forms.index(usual) : len(body) - forms[::-1].index(usual)]
     return body
 
@@ -103,8 +119,6 @@ def _names(above: list[list[str]], width: int) -> list[str]:
 
 
 def _explain_count(rows: list[Row], body: list[int], count: int) -> InputError:
-    if not body:
-        return count_mismatch(0, count, "no line is all numbers", "Put units in the header.")
     where = f"{rows[body[0]].place} to {rows[body[-1]].place}"
     if len(body) > count:
         suspects = [rows[place] for place in body if not any(map(is_number, rows[place].cells))]

@@ -1,0 +1,1 @@
+"""Masks from arrays, tables, pictures and recipes."""

@@ -1,0 +1,1 @@
+"""Tables of numbers from text files and workbooks."""
