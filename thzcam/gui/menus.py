@@ -19,6 +19,7 @@ def add_menus(window: "Window") -> None:
     file, run, view, help_ = map(bar.addMenu, ("&File", "&Run", "&View", "&Help"))
     when_idle = [_add(file, "Open &bench…", "Ctrl+B", window.connect_page.ask_for_bench)]
     _add(file, "&Open run…", "Ctrl+O", window.review.ask_for_run)
+    _add(file, "&Import readings…", "Ctrl+I", window.importer.begin)
     _add(file, "&Folder for runs…", "Ctrl+Shift+O", acquire.form.ask_for_folder)
     export = _add(file, "&Export image…", "Ctrl+E", lambda: window.export_button().click())
     file.addSeparator()

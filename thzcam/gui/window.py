@@ -14,6 +14,7 @@ from thzcam.gui.backend.overview import Overview
 from thzcam.gui.backend.processes import Processes
 from thzcam.gui.backend.server import Status
 from thzcam.gui.header import Header
+from thzcam.gui.importing.dialog import ImportDialog
 from thzcam.gui.menus import add_menus
 from thzcam.gui.pages.acquire import AcquirePage
 from thzcam.gui.pages.align import AlignPage
@@ -25,6 +26,8 @@ from thzcam.gui.station import CONNECTING, SIMULATOR, Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner
 from thzcam.gui.widgets.basics import GAP, Label, column, holding
+
+_OWN_SUFFIXES = (".h5", ".hdf5", ".nxs")
 
 
 class Window(QMainWindow):
@@ -38,6 +41,7 @@ class Window(QMainWindow):
         self.calibrate = CalibratePage(station, theme)
         self.acquire = AcquirePage(station, theme, self.banner)
         self.review = ReviewPage(station, theme)
+        self.importer = ImportDialog(station, theme, self)
         self.pages: dict[str, QWidget] = {
             "Connect": self.connect_page,
             "Align": self.align,
@@ -93,8 +97,10 @@ class Window(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         if paths[0].suffix.lower() == ".toml":
             self.connect_page.open(str(paths[0]))
-        else:
+        elif paths[0].is_dir() or paths[0].suffix.lower() in _OWN_SUFFIXES:
             self.review.open(paths)
+        else:
+            self.importer.begin(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         station = self.station

@@ -17,7 +17,8 @@ from thzcam.acquisition.bench_editing import (
 from thzcam.acquisition.template import TEMPLATE
 from thzcam.errors import InputError
 from thzcam.gui import dialogs
-from thzcam.gui.pages.bench_form import BenchForm
+from thzcam.gui.pages.bench_fields import BENCH_ROWS
+from thzcam.gui.widgets.value_form import ValueForm
 from thzcam.gui.station import SIMULATOR, Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, button, plain_tip, row, scrolling
@@ -29,7 +30,7 @@ class BenchEditor(Card):
     def __init__(self, station: Station, theme: Theme) -> None:
         self._station, self._theme, self._file = station, theme, Path()
         self._complaint = ""  # About the text as it is.
-        self.form = BenchForm()
+        self.form = ValueForm(BENCH_ROWS)
         self._source = Label(look="muted").yielding()
         self.text = QPlainTextEdit(tabChangesFocus=True)
         self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
@@ -73,17 +74,19 @@ class BenchEditor(Card):
         self.text.document().setModified(False)
         return True
 
-    def _change(self, table: str, key: str, value: object) -> None:
+    def _change(self, key: tuple[str, str], value: object) -> None:
         """Through a cursor, so that it can be undone."""
         bar, cursor = self.text.verticalScrollBar(), QTextCursor(self.text.document())
         scrolled = bar.value()
         cursor.select(QTextCursor.SelectionType.Document)
-        cursor.insertText(with_setting(self.text.toPlainText(), table, key, value))
+        cursor.insertText(with_setting(self.text.toPlainText(), *key, value))
         self.text.moveCursor(QTextCursor.MoveOperation.Start)
         bar.setValue(scrolled)
 
     def _follow_text(self) -> None:
-        self.form.show_settings(settings_of(self.text.toPlainText()))
+        if (settings := settings_of(self.text.toPlainText())) is not None:
+            self.form.show_values(settings)
+        self.form.setEnabled(settings is not None)
         self.text.setExtraSelections([])
 
     def _complain(self, error: Exception) -> None:
