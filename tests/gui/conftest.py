@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.processes import Processes
 from thzcam.gui.backend.server import Command
+from thzcam.gui.menus import add_menus
 from thzcam.gui.window import Window
 from thzcam_sim.presets import bench_tables
 
@@ -36,6 +37,7 @@ class Operator:
         """Start the program afresh, and wait until it has connected or failed to."""
         self.leave()
         self.window = Window(self.processes, self.settings, bench and str(bench))
+        add_menus(self.window)
         self.window.resize(1366, 700)
         self.window.show()
         self.window.activateWindow()

@@ -11,6 +11,7 @@ from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from thzcam.gui.backend.processes import Processes
+from thzcam.gui.menus import add_menus
 from thzcam.gui.window import Window
 
 
@@ -32,6 +33,7 @@ def run(bench: str | None = None) -> int:
 def open_window(processes: Processes, settings: QSettings, bench: str | None = None) -> Window:
     QApplication.setStyle("Fusion")  # The one style that follows a given palette on every system.
     window = Window(processes, settings, bench)
+    add_menus(window)
     window.show()
     gc.freeze()  # A full collection of all that is loaded by now would hold up the event loop.
     return window

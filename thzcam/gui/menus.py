@@ -3,18 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from thzcam.gui.theme import CHOICES
-
-if TYPE_CHECKING:
-    from thzcam.gui.window import Window
+from thzcam.gui.window import Window
 
 
-def add_menus(window: "Window") -> None:
+def add_menus(window: Window) -> None:
     bar, station, acquire = window.menuBar(), window.station, window.acquire
     file, run, view, help_ = map(bar.addMenu, ("&File", "&Run", "&View", "&Help"))
     when_idle = [_add(file, "Open &bench…", "Ctrl+B", window.connect_page.ask_for_bench)]

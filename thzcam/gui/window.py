@@ -15,12 +15,11 @@ from thzcam.gui.backend.processes import Processes
 from thzcam.gui.backend.server import Status
 from thzcam.gui.header import Header
 from thzcam.gui.importing.dialog import ImportDialog
-from thzcam.gui.menus import add_menus
-from thzcam.gui.pages.acquire import AcquirePage
-from thzcam.gui.pages.align import AlignPage
-from thzcam.gui.pages.calibrate import CalibratePage
-from thzcam.gui.pages.connect import ConnectPage
-from thzcam.gui.pages.review import ReviewPage
+from thzcam.gui.pages.acquire.page import AcquirePage
+from thzcam.gui.pages.align.page import AlignPage
+from thzcam.gui.pages.calibrate.page import CalibratePage
+from thzcam.gui.pages.connect.page import ConnectPage
+from thzcam.gui.pages.review.page import ReviewPage
 from thzcam.gui.preferences import Preferences
 from thzcam.gui.station import CONNECTING, SIMULATOR, Station
 from thzcam.gui.theme import Theme
@@ -62,7 +61,6 @@ class Window(QMainWindow):
         for child in self.findChildren(QWidget):
             child.setAcceptDrops(False)  # A field or a plot would keep a dropped file.
         self.setAcceptDrops(True)
-        add_menus(self)
 
         self.header.steps.currentChanged.connect(self._stack.setCurrentIndex)
         station.failed.connect(self.banner.show_error)

@@ -14,7 +14,7 @@ from thzcam.gui.backend.imports import ImportSummary, import_into, summarise
 from thzcam.gui.importing.option_fields import OPTION_ROWS
 from thzcam.gui.importing.preview_card import PreviewCard
 from thzcam.gui.latest_request import LatestRequest
-from thzcam.gui.pages.bench_fields import OPTICS_ROWS
+from thzcam.gui.pages.connect.bench_fields import OPTICS_ROWS
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import GAP, Card, Choice, button, column, form, row, scrolling

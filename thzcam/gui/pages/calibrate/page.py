@@ -14,8 +14,8 @@ from thzcam.gui.backend.fits import FitReport, draw_target, fit_bench, save_fit
 from thzcam.gui.backend.server import Status
 from thzcam.gui.exporting import save_as
 from thzcam.gui.latest_request import LatestRequest
-from thzcam.gui.pages.fit_view import FitView
-from thzcam.gui.pages.page import Page
+from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.calibrate.fit_view import FitView
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, button, form, row, scrolling, split

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QButtonGroup, QGridLayout
 from thzcam.gui import wording
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.server import Status
-from thzcam.gui.pages.page import Page
-from thzcam.gui.pages.stage_card import StageCard
+from thzcam.gui.pages.align.stage_card import StageCard
+from thzcam.gui.pages.base import Page
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, button, column, holding, row, scrolling, split

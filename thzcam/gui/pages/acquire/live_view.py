@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from thzcam.gui import advice
 from thzcam.gui.backend.images import ImageChoices, LivePreview
 from thzcam.gui.exporting import export_maps
-from thzcam.gui.live_image import LiveImage
+from thzcam.gui.pages.acquire.live_image import LiveImage
 from thzcam.gui.pages.image_fields import method_field
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme

@@ -8,8 +8,8 @@ from thzcam.gui import wording
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.overview import DeviceState
 from thzcam.gui.backend.server import Status
-from thzcam.gui.pages.bench_editor import BenchEditor
-from thzcam.gui.pages.page import Page
+from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.connect.bench_editor import BenchEditor
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, button, row, split, tipped

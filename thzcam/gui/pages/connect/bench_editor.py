@@ -17,11 +17,11 @@ from thzcam.acquisition.bench_editing import (
 from thzcam.acquisition.template import TEMPLATE
 from thzcam.errors import InputError
 from thzcam.gui import dialogs
-from thzcam.gui.pages.bench_fields import BENCH_ROWS
-from thzcam.gui.widgets.value_form import ValueForm
+from thzcam.gui.pages.connect.bench_fields import BENCH_ROWS
 from thzcam.gui.station import SIMULATOR, Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, button, plain_tip, row, scrolling
+from thzcam.gui.widgets.value_form import ValueForm
 
 _KIND = "Bench file (*.toml)"
 

@@ -13,11 +13,11 @@ from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.images import LivePreview
 from thzcam.gui.backend.processes import ProcessEndedError
 from thzcam.gui.backend.server import Status
-from thzcam.gui.pages.job_form import PHASE, JobForm
-from thzcam.gui.pages.live_view import LiveView
-from thzcam.gui.pages.page import Page
-from thzcam.gui.pages.queue_card import QueueCard
-from thzcam.gui.pages.run_watch import RunWatch
+from thzcam.gui.pages.acquire.job_form import PHASE, JobForm
+from thzcam.gui.pages.acquire.live_view import LiveView
+from thzcam.gui.pages.acquire.queue_card import QueueCard
+from thzcam.gui.pages.acquire.run_watch import RunWatch
+from thzcam.gui.pages.base import Page
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner

@@ -14,11 +14,11 @@ from thzcam.gui.backend.images import ImageChoices, compare_runs, final_image, w
 from thzcam.gui.backend.listings import identify
 from thzcam.gui.exporting import export_maps
 from thzcam.gui.latest_request import LatestRequest
-from thzcam.gui.pages.comparison_card import ComparisonCard
-from thzcam.gui.pages.measure_card import MeasureCard
-from thzcam.gui.pages.page import Page
-from thzcam.gui.pages.review_choices import ReviewChoices
-from thzcam.gui.pages.run_browser import RunBrowser
+from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.review.comparison_card import ComparisonCard
+from thzcam.gui.pages.review.measure_card import MeasureCard
+from thzcam.gui.pages.review.review_choices import ReviewChoices
+from thzcam.gui.pages.review.run_browser import RunBrowser
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets import basics
