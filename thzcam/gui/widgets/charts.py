@@ -72,6 +72,10 @@ class CurvePlot(Plot):
             axis.setLabel(name, units)
             axis.setWidth(58)
 
+    def show_across(self, name: str) -> None:
+        if (axis := self.axes.getAxis("bottom")).labelText != name:
+            axis.setLabel(name)
+
     def show_level(self, level: float) -> None:
         self.level.setVisible(known := bool(np.isfinite(level)))
         if known:

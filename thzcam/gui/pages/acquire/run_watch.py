@@ -9,6 +9,8 @@ from thzcam.gui.widgets.thumbnail import Thumbnail
 from thzcam.workflows.jobs import Continuous
 from thzcam.workflows.queue import Entry, State
 
+_TOO_MANY_DIGITS = 5000  # The numbers on a narrow axis would run into each other.
+
 
 class RunWatch:
     """`progress`, `masks_card` and `trace_card` are for the page to place."""
@@ -41,8 +43,10 @@ class RunWatch:
         self.commanded.draw(run.mask)
         self.at_scene.draw(run.at_scene)
         self.trace.show_units("Signal", units)
-        self.trace.axes.setXRange(0, run.total, padding=0.01)
-        self.trace.draw(run.places, run.signal)
+        per = 1000 if run.total >= _TOO_MANY_DIGITS else 1
+        self.trace.show_across("Mask" if per == 1 else "Mask (thousands)")
+        self.trace.axes.setXRange(0, run.total / per, padding=0.01)
+        self.trace.draw(run.places / per, run.signal)
         self.doubtful.say(f"{run.doubtful} left out" if run.doubtful else "", "warning")
 
         done, total = progress
