@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.processes import Processes
-from thzcam.gui.backend.server import Command
+from thzcam.gui.backend.server import DeskCommand
 from thzcam.gui.menus import add_menus
 from thzcam.gui.window import Window
 from thzcam_sim.presets import bench_tables
@@ -58,10 +58,10 @@ class Operator:
         """What a new process would do."""
         bench, statuses = self.processes.bench, SimpleQueue()
         bench.listener = statuses.put
-        bench.send(Command(Desk.disconnect, is_task=True))
+        bench.send(DeskCommand(Desk.disconnect, is_task=True))
         while not ((outcome := statuses.get(timeout=60).outcome) and outcome.overview is None):
             pass
-        bench.send(Command(Desk.__init__))
+        bench.send(DeskCommand(Desk.__init__))
         while statuses.get(timeout=60).entries:
             pass
 

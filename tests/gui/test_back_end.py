@@ -55,7 +55,7 @@ def test_a_fault_in_a_task_is_shown_and_the_bench_goes_on(operator, qtbot):
 def test_no_process_outlives_a_killed_window():
     script = (
         "import os; from thzcam.gui.backend import desk, processes, server;"
-        "own = processes.Processes(); own.bench.send(server.Command(desk.Desk.stop));"
+        "own = processes.Processes(); own.bench.send(server.DeskCommand(desk.Desk.stop));"
         "print(own.files.submit(os.getpid)[0].result(), own.bench.process.pid, flush=True);"
         "input()"
     )

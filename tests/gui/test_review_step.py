@@ -25,7 +25,7 @@ def drop(window, path):
     data.setUrls([QUrl.fromLocalFile(str(path))])
     how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
     place = QPointF(700, 300)  # Over a map.
-    QApplication.sendEvent(window.windowHandle(), QDragEnterEvent(place, *how))
+    QApplication.sendEvent(window.windowHandle(), QDragEnterEvent(place.toPoint(), *how))
     QApplication.sendEvent(window.windowHandle(), QDropEvent(place, *how))
 
 

@@ -12,7 +12,7 @@ from thzcam.errors import InputError, StoppedError
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.overview import Overview
 from thzcam.gui.backend.processes import ProcessEndedError, Processes, Slot, Worker
-from thzcam.gui.backend.server import Command, Outcome, Status
+from thzcam.gui.backend.server import DeskCommand, Status, TaskEnd
 from thzcam.gui.preferences import Preferences
 
 SIMULATOR = "sim:realtime"  # Paced, so that the image forms over some seconds.
@@ -75,13 +75,13 @@ class Station(QObject):
         """Start the one task that has the instruments."""
         if not self.activity:
             self.activity, self._reactions = activity, (then, otherwise)
-            self.processes.bench.send(Command(task, is_task=True))
+            self.processes.bench.send(DeskCommand(task, is_task=True))
             self.began.emit()
             self.changed.emit()
 
     def order(self, action: Callable[[Desk, *Arguments], object], *arguments: *Arguments) -> None:
         """Send a quick command, which takes effect also in the middle of a task."""
-        self.processes.bench.send(Command(action, arguments))
+        self.processes.bench.send(DeskCommand(action, arguments))
 
     def stop(self) -> None:
         """Connecting and a silent instrument cannot be stopped, so their process is ended."""
@@ -126,7 +126,7 @@ class Station(QObject):
         if status.outcome:
             self._conclude(status.outcome)
 
-    def _conclude(self, outcome: Outcome) -> None:
+    def _conclude(self, outcome: TaskEnd) -> None:
         reactions, self._reactions = self._reactions, (None, None)
         ended_on_request = self.stopping and isinstance(outcome.error, ProcessEndedError)
         self.overview, self.activity, self.stopping = outcome.overview, "", False

@@ -18,7 +18,7 @@ from typing import Any
 
 from thzcam.control import Control
 from thzcam.errors import Error
-from thzcam.gui.backend.server import Command, Outcome, Status, serve
+from thzcam.gui.backend.server import DeskCommand, Status, TaskEnd, serve
 
 _SPAWN = multiprocessing.get_context("spawn")
 _SLOTS = 64  # Far more than the pieces of work that a window has under way at once.
@@ -41,7 +41,7 @@ class BenchProcess:
         self.listener: Callable[[Status], object] = lambda status: None
         self.process: Any = None
 
-    def send(self, command: Command) -> None:
+    def send(self, command: DeskCommand) -> None:
         if not (self.process and self.process.is_alive()):
             (commands, self._commands), (statuses, out) = _SPAWN.Pipe(False), _SPAWN.Pipe(False)
             with commands, out:
@@ -62,7 +62,7 @@ class BenchProcess:
         with statuses, suppress(EOFError, OSError):
             while True:
                 self.listener(statuses.recv())
-        self.listener(Status(outcome=Outcome(error=ProcessEndedError())))
+        self.listener(Status(outcome=TaskEnd(error=ProcessEndedError())))
 
 
 class Slot(ctypes.Structure):

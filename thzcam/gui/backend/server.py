@@ -26,8 +26,8 @@ _LEAVING_S = 1.5
 
 
 @dataclass(frozen=True)
-class Command:
-    """A task gets the instruments and a new `Control`, and ends in an `Outcome`."""
+class DeskCommand:
+    """A task gets the instruments and a new `Control`, and ends in a `TaskEnd`."""
 
     action: Callable[..., object]  # A method of `Desk`.
     arguments: tuple[object, ...] = ()
@@ -35,7 +35,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskEnd:
     value: Any = None
     error: Exception | None = None
     overview: Overview | None = None  # A task may have moved the stage, or lost an instrument.
@@ -49,7 +49,7 @@ class Status:
     awaited: str | None = None  # The sample for which the queue has paused.
     run: RunProgress | None = None  # The latest, while a task is under way.
     # Each of these is sent once.
-    outcome: Outcome | None = None
+    outcome: TaskEnd | None = None
     incident: str = ""  # What befell a run, and was made good.
     strip: Strip | None = None
     fault: Exception | None = None  # Of the monitor, or of a quick command.
@@ -73,8 +73,8 @@ def serve(commands: Connection, statuses: Connection) -> None:
 class _Server:
     def __init__(self) -> None:
         self._desk, self._instruments = Desk(), ThreadPoolExecutor(1)
-        self._task: Future[Outcome] | None = None
-        self._reading: Future[Outcome] | None = None
+        self._task: Future[TaskEnd] | None = None
+        self._reading: Future[TaskEnd] | None = None
 
     @property
     def tick_s(self) -> float | None:
@@ -82,7 +82,7 @@ class _Server:
             return _TASK_TICK_S
         return _MONITOR_TICK_S if self._desk.pattern or self._reading else None
 
-    def step(self, command: Command | None) -> Status:
+    def step(self, command: DeskCommand | None) -> Status:
         desk, news = self._desk, dict[str, Any]()
         if command and command.is_task:
             desk.control.stop()  # A reading of the monitor, which may be waiting for a slow filter.
@@ -113,16 +113,16 @@ class _Server:
         self._desk.control.stop()
         wait([self._instruments.submit(self._desk.disconnect)], _LEAVING_S)
 
-    def _perform(self, task: Command) -> Outcome:
+    def _perform(self, task: DeskCommand) -> TaskEnd:
         outcome = _attempt(task.action, self._desk, *task.arguments)
         return replace(outcome, overview=_attempt(Desk.look_again, self._desk).value)
 
 
-def _attempt(action: Callable[..., object], *arguments: object) -> Outcome:
+def _attempt(action: Callable[..., object], *arguments: object) -> TaskEnd:
     try:
-        return Outcome(action(*arguments))
+        return TaskEnd(action(*arguments))
     except Error as error:
-        return Outcome(error=error)
+        return TaskEnd(error=error)
     except Exception as error:  # Its traceback, and perhaps its class, would not survive the way.
         logging.getLogger(__name__).exception("%s failed", action)
-        return Outcome(error=RuntimeError(f"{type(error).__name__}: {error}"))
+        return TaskEnd(error=RuntimeError(f"{type(error).__name__}: {error}"))

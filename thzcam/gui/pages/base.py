@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from thzcam.gui.station import Station
 
 
-class Page(QWidget):
+class StepPage(QWidget):
     wanted = Signal(QWidget)  # It has something to show, and asks to be turned to.
 
     def __init__(self, station: Station) -> None:

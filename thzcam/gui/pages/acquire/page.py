@@ -17,7 +17,7 @@ from thzcam.gui.pages.acquire.job_form import PHASE, JobForm
 from thzcam.gui.pages.acquire.live_view import LiveView
 from thzcam.gui.pages.acquire.queue_card import QueueCard
 from thzcam.gui.pages.acquire.run_watch import RunWatch
-from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.base import StepPage
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner
@@ -29,7 +29,7 @@ from thzcam.workflows.queue import State
 _ACQUIRING = "Acquiring"
 
 
-class AcquirePage(Page):
+class AcquirePage(StepPage):
     def __init__(self, station: Station, theme: Theme, banner: Banner) -> None:
         super().__init__(station)
         self._banner = banner

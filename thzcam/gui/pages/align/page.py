@@ -9,7 +9,7 @@ from thzcam.gui import wording
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.server import Status
 from thzcam.gui.pages.align.stage_card import StageCard
-from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.base import StepPage
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, button, column, holding, row, scrolling, split
@@ -21,7 +21,7 @@ from thzcam.workflows.monitor import HISTORY_S, PATTERNS, Strip
 _DOUBTS = {Flag.OVERLOAD: "OVERLOAD", Flag.UNLOCKED: "NO REFERENCE", Flag.SUSPECT: "SUSPECT"}
 
 
-class AlignPage(Page):
+class AlignPage(StepPage):
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
         self.patterns, grid = QButtonGroup(self), QGridLayout()

@@ -14,7 +14,7 @@ from thzcam.gui.backend.fits import FitReport, draw_target, fit_bench, save_fit
 from thzcam.gui.backend.server import Status
 from thzcam.gui.exporting import save_as
 from thzcam.gui.latest_request import LatestRequest
-from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.base import StepPage
 from thzcam.gui.pages.calibrate.fit_view import FitView
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
@@ -29,7 +29,7 @@ _PUT_IN = "Cut it from foil and mount it where the sample goes, this way up."
 _ACCEPT = "The bench file will name the calibration, so it stays in force."
 
 
-class CalibratePage(Page):
+class CalibratePage(StepPage):
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
         self._fitting = LatestRequest(station, station.processes.live, "Fitting")

@@ -8,7 +8,7 @@ from thzcam.gui import wording
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.backend.overview import DeviceState
 from thzcam.gui.backend.server import Status
-from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.base import StepPage
 from thzcam.gui.pages.connect.bench_editor import BenchEditor
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
@@ -21,7 +21,7 @@ _OK, _PROBLEM = ("● OK", "good"), ("● Problem", "bad")
 _ABOUT_CHECK = "Tries each device, and measures the signal, the noise and the settling time."
 
 
-class ConnectPage(Page):
+class ConnectPage(StepPage):
     def __init__(self, station: Station, theme: Theme) -> None:
         super().__init__(station)
         self.editor = BenchEditor(station, theme)

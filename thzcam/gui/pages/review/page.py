@@ -14,7 +14,7 @@ from thzcam.gui.backend.images import ImageChoices, compare_runs, final_image, w
 from thzcam.gui.backend.listings import identify
 from thzcam.gui.exporting import export_maps
 from thzcam.gui.latest_request import LatestRequest
-from thzcam.gui.pages.base import Page
+from thzcam.gui.pages.base import StepPage
 from thzcam.gui.pages.review.comparison_card import ComparisonCard
 from thzcam.gui.pages.review.measure_card import MeasureCard
 from thzcam.gui.pages.review.review_choices import ReviewChoices
@@ -32,7 +32,7 @@ from thzcam.workflows.catalogue import Listing
 _TOO_MANY = "Select two samples to compare them, or runs of one sample to solve them together."
 
 
-class ReviewPage(Page):
+class ReviewPage(StepPage):
     resumption_wanted = Signal(Path)
 
     def __init__(self, station: Station, theme: Theme) -> None:
