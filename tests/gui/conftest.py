@@ -1,11 +1,12 @@
+import warnings
 from contextlib import closing
 from queue import SimpleQueue
 
 import numpy as np
 import pytest
 import tomlkit
-from PySide6.QtCore import QCoreApplication, QEvent, QSettings, Qt
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QCoreApplication, QEvent, QMimeData, QPoint, QSettings, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from thzcam.gui.backend.desk import Desk
@@ -117,6 +118,20 @@ class Operator:
         assert index >= 0
         box.activated.emit(index)
         box.textActivated.emit(box.currentText())
+
+    def drop(self, path):
+        (data := QMimeData()).setUrls([QUrl.fromLocalFile(str(path))])
+        how = (
+            Qt.DropAction.CopyAction,
+            data,
+            Qt.MouseButton.LeftButton,
+            Qt.KeyboardModifier.NoModifier,
+        )
+        place = QPoint(700, 300)  # Over a map.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            entering = QDragEnterEvent(place, *how)  # The one form that the oldest Qt has.
+        for event in (entering, QDropEvent(place, *how)):
+            QCoreApplication.sendEvent(self.window.windowHandle(), event)
 
     def will_pick(self, path):
         for dialog in ("getOpenFileName", "getSaveFileName"):

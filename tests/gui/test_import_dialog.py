@@ -1,7 +1,6 @@
 import numpy as np
 
 import thzcam
-from tests.gui.test_review_step import drop
 
 
 def test_a_dropped_table_is_previewed_asked_about_and_imported(operator):
@@ -14,7 +13,7 @@ def test_a_dropped_table_is_previewed_asked_about_and_imported(operator):
     )
 
     window = operator.launch(bench)
-    drop(window, readings)
+    operator.drop(readings)
     dialog, preview = window.importer, window.importer.preview
     dialog.masks.setEditText(str(masks))
     operator.wait(
@@ -26,7 +25,7 @@ def test_a_dropped_table_is_previewed_asked_about_and_imported(operator):
     np.save(masks := operator.home / "all.npy", run.masks)
     dialog.masks.setEditText(str(masks))
     operator.wait(preview.answers.isVisible)
-    assert [row[1] for row in preview.columns.texts()] == ["a", "b"]
+    assert [row[0] for row in preview.columns.texts()] == ["column 1 ('a')", "column 2 ('b')"]
     operator.choose(preview.answers, preview.answers.itemText(1))
     operator.wait(dialog.confirm.isEnabled)
     assert preview.message.text().startswith("156 readings")

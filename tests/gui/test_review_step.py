@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 import thzcam
@@ -18,15 +18,6 @@ def run(operator):
     operator.folder.mkdir()
     with thzcam.Camera.open(operator.bench_file("star")) as camera:
         return camera.acquire(operator.folder / "a.h5", 150, sample="<i>Star</i>", notes="Brass")
-
-
-def drop(window, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path))])
-    how = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    place = QPointF(700, 300)  # Over a map.
-    QApplication.sendEvent(window.windowHandle(), QDragEnterEvent(place.toPoint(), *how))
-    QApplication.sendEvent(window.windowHandle(), QDropEvent(place, *how))
 
 
 def image(operator):
@@ -72,15 +63,15 @@ def test_browse_refocus_change_method_and_export(operator, run):
 def test_dropped_run_and_calibration_are_used(operator, run):
     Calibration(optics=replace(run.optics, leak=0.02)).save(fit := operator.home / "fit.h5")
     window = operator.launch()
-    drop(window, run.path)
+    operator.drop(run.path)
     assert window.review.isVisible()
     assert image(operator).optics.leak == 0
-    drop(window, fit)
+    operator.drop(fit)
     operator.wait(window.review.choices.calibration.currentData)
     assert image(operator).optics.leak == 0.02
 
     (junk := operator.home / "junk.h5").write_text("not a run")
-    drop(window, junk)
+    operator.drop(junk)
     operator.wait(operator.error)
     assert "is not a thzcam run file" in operator.error()
 

@@ -95,7 +95,10 @@ class Monitor:
             self._history.popleft()
 
         times_s, x, y, flags = np.array(self._history).T
-        times_s, signal = times_s - now_s, upright_signal(x, y, camera.positioner.optics)
+        times_s, signal = (
+            times_s - now_s,
+            upright_signal(x, y, camera.positioner.optics, camera.detector.units),
+        )
         if not reading.flags:
             self._peak = float(np.fmax(self._peak, signal[-1]))
         settled = min(self._steady - _SETTLING_READINGS, _NOISE_READINGS)
@@ -104,9 +107,11 @@ class Monitor:
         return Strip(times_s, signal, self._peak, noise, recent, mask)
 
 
-def upright_signal(x: _Map, y: _Map, optics: Optics) -> _Map:
+def upright_signal(x: _Map, y: _Map, optics: Optics, units: str) -> _Map:
     """Readings as an operator is shown them: along their own phase, and mostly positive."""
     x = np.where(np.isfinite(x), x, np.nan)
+    if units.startswith("dB"):  # Below 0, more is still more.
+        return x
     if str(optics.detection) == "field":
         return np.hypot(x, y)
     signal = project(x, y, signal_phase_deg(x, y) or 0.0)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from thzcam.errors import Error
-from thzcam.gui.backend.run_progress import RunProgress, progress_of
+from thzcam.gui.backend.run_progress import places_to_draw
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.storage.importing import ColumnPreview, import_run, preview_import
@@ -20,7 +22,7 @@ class ImportSummary:
     columns: list[ColumnPreview] = field(default_factory=list)
     account: str = ""
     first_masks: Masks | None = None
-    readings: RunProgress | None = None
+    trace: tuple[ArrayLike, ...] = ()  # Places, and the readings there just as they were read.
     units: str = ""
 
 
@@ -31,7 +33,8 @@ def summarise(readings: str, masks: str, optics: Optics, options: dict[str, Any]
     origin = run.info.settings["import"]
     account = f"{len(run)} readings: {origin['readings']}.\nMasks: {origin['masks']}."
     first_masks = run.masks[:MASKS_SHOWN].copy()
-    return ImportSummary(None, columns, account, first_masks, progress_of(run), run.info.units)
+    trace = (places := places_to_draw(len(run))), run.intensities[places]
+    return ImportSummary(None, columns, account, first_masks, trace, run.info.units)
 
 
 def import_into(

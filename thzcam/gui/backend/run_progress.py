@@ -29,6 +29,10 @@ class RunProgress:
     at_scene: NDArray[np.float32]  # The amplitude that it throws on the scene.
 
 
+def places_to_draw(count: int) -> NDArray[np.int_]:
+    return np.arange(0, count, count // _POINTS_DRAWN + 1)
+
+
 def progress_of(run: Run) -> RunProgress:
     plan, done = run.info.plan, run[: int(run.taken.sum())]
     coding, transfer = done.roles == Role.CODING, run.optics.transfer
@@ -42,8 +46,8 @@ def progress_of(run: Run) -> RunProgress:
         total=len(run) if run.complete or not plan else total_masks(plan.count, plan.passes),
         doubtful=int((~done.usable).sum()),
         mask_s=float(np.median(steps_s)) if len(steps_s) else math.nan,
-        places=(places := np.arange(0, len(done), len(done) // _POINTS_DRAWN + 1)),
-        signal=upright_signal(x[places], done.quadratures[places], run.optics),
+        places=(places := places_to_draw(len(done))),
+        signal=upright_signal(x[places], done.quadratures[places], run.optics, run.info.units),
         mask=mask,
         at_scene=abs(transfer.illumination(mask.astype(np.float32))[transfer.window]),
     )

@@ -44,10 +44,15 @@ class ImportDialog(QDialog):
             button("Folder…", "Each mask is a picture", self._ask_for_folder),
         )
         browse = button("File…", "Choose the readings", self.ask_for_readings)
-        files = {"Readings": row(self.readings, browse), "Masks": self.masks, "": mask_buttons}
-        left = column(
-            Card("Files", form({**files, "Sample": self.sample})), Card("Their bench", self.optics)
+        files = form(
+            {
+                "Readings": row(self.readings, browse),
+                "Masks": self.masks,
+                "": mask_buttons,
+                "Sample": self.sample,
+            }
         )
+        left = column(Card("Files", files), Card("Their bench", self.optics))
         cards = row(
             left, Card("Options, where there is doubt", scrolling(self.options)), self.preview
         )

@@ -18,7 +18,7 @@ class PreviewCard(Card):
 
     def __init__(self, theme: Theme) -> None:
         self.message, self.answers = Label(wrap=True), Choice((), "Choose what is meant")
-        self.columns = TextTable(theme, ("#", "Column", "First values"), 2)
+        self.columns = TextTable(theme, ("Found", "First values"), 1)
         self.trace, self._asked = CurvePlot(theme, "Mask"), ""
         self.masks = [
             Thumbnail(theme, f"Mask {index + 1}", "White transmits") for index in range(MASKS_SHOWN)
@@ -47,12 +47,12 @@ class PreviewCard(Card):
         self.answers.setVisible(self.answers.count() > 0)
         self.columns.fill(
             [
-                (str(place), label, ("; ".join(f"{value:.5g}" for value in values), "muted"))
-                for place, label, values in summary.columns
+                (label, ("; ".join(f"{value:.5g}" for value in values), "muted"))
+                for _, label, values in summary.columns
             ]
         )
         self.trace.show_units("Signal", summary.units)
-        self.trace.draw(*((found.places, found.signal) if (found := summary.readings) else ()))
+        self.trace.draw(*summary.trace)
         for view in self.masks:
             view.clear()
         if summary.first_masks is not None:

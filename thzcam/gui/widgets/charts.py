@@ -1,5 +1,6 @@
 """Plots in the theme's colours."""
 
+from html import escape
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ class CurvePlot(Plot):
 
     def show_units(self, name: str, units: str) -> None:
         """Label the values, with an SI prefix that suits them."""
-        axis = self.axes.getAxis("left")
+        axis, units = self.axes.getAxis("left"), escape(units)  # A label is HTML.
         if (axis.labelText, axis.labelUnits) != (name, units):
             axis.enableAutoSIPrefix(True)
             axis.setLabel(name, units)
