@@ -9,7 +9,7 @@ from thzcam.optics.standoffs import echo_standoffs_mm
 from thzcam.storage.calibration import Calibration
 from thzcam.workflows.catalogue import list_runs
 from thzcam.workflows.resuming import remainder, resume
-from thzcam.workflows.scan import scan, scan_paths
+from thzcam.workflows.scan import scan
 from thzcam_sim.devices import SimulatedDetector, SimulatedStage
 from thzcam_sim.presets import bench_text
 
@@ -68,7 +68,10 @@ def test_any_file_resumes_the_whole_scan(staged, path, stop_after, cli, standoff
     assert list_runs(path.parent)[0].unfinished == begun[-1].path
     assert cli("resume", begun[0].path, "--move-stage")[0] == 0
     listing = list_runs(path.parent)[0]
-    assert (listing.paths, listing.unfinished) == (tuple(scan_paths(path, 3)), None)
+    assert (listing.paths, listing.unfinished) == (
+        tuple(path.with_stem(f"run-{n}") for n in "123"),
+        None,
+    )
     for run, whole in zip(map(thzcam.load, listing.paths), unbroken, strict=True):
         assert (run.complete, run.info.sample, run.info.refractive_index) == (True, "Part", 1.5)
         assert np.array_equal(run.masks, whole.masks)

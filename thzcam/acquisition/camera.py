@@ -188,7 +188,7 @@ class Camera:
             with control.in_force():  # Very many masks take long to make.
                 start = plan_run(source, optics, self._info(request, pace), position_mm)
             capacity = total_masks(source.plan.count, request.passes)
-            with RunWriter(path, self._report, start, capacity, request.passes > 1) as writer:
+            with RunWriter(path, self.report, start, capacity, request.passes > 1) as writer:
                 self._fill(writer, lambda: source, pace, position_mm, on_reading, control)
         return writer.snapshot()
 
@@ -208,7 +208,7 @@ class Camera:
         Changed settings are refused unless `accept_changes`, which records them in the file. So
         is a stage that stands elsewhere, unless `move_stage` lets it go back.
         """
-        with self.exclusively(), RunWriter(path, self._report) as writer:
+        with self.exclusively(), RunWriter(path, self.report) as writer:
             check_unfinished(run := writer.snapshot())
             assert run.info.plan is not None
             change = self.change_since(run, accept_changes)
@@ -239,6 +239,10 @@ class Camera:
         """What is stored of the run in progress, or else of the last one. Any thread may ask."""
         writer = self._writer
         return writer.snapshot() if writer else None
+
+    def report(self, incident: Note) -> None:
+        self.incidents.append(incident)
+        logging.getLogger("thzcam").warning("Warning: %s", incident)
 
     @contextmanager
     def exclusively(self) -> Iterator[int]:
@@ -274,10 +278,6 @@ class Camera:
             return info
         info = replace(info, bench_text=bench.text, bench_folder=str(bench.folder))
         return info.with_calibration(bench.calibration) if bench.calibration else info
-
-    def _report(self, incident: Note) -> None:
-        self.incidents.append(incident)
-        logging.getLogger("thzcam").warning("Warning: %s", incident)
 
 
 def _measure(batches: Batches, mask: Masks) -> Reading | None:

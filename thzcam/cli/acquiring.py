@@ -1,7 +1,7 @@
 """What `acquire` and `resume` print."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -10,8 +10,7 @@ import typer
 from thzcam.acquisition.camera import Camera
 from thzcam.cli.progress import progress_bar
 from thzcam.control import Control
-from thzcam.storage.run import Ending, Run
-from thzcam.workflows.resuming import remainder
+from thzcam.storage.run import Ending, Run, RunInfo
 
 _INTERRUPTED = 130  # As shells report Ctrl-C.
 
@@ -23,15 +22,25 @@ def watching(camera: Camera) -> Iterator[Control]:
         with progress_bar("Acquiring") as report:
             yield Control(on_progress=report)
     except KeyboardInterrupt:
-        if (run := camera.latest_run()) is not None:
+        if (run := camera.latest_run()) is not None and not run.complete:
             print_outcome([run])
-            if run.complete and run.path and (left_mm := remainder(run.path).standoffs_mm):
-                listed = ", ".join(f"{standoff_mm:g}" for standoff_mm in left_mm)
-                print(f'Stopped before {listed} mm. To go on, run: thzcam resume "{run.path}"')
+        elif run is not None and run.info.series_goes_on:
+            print(f'Stopped before {_next_of(run.info)}. To go on, run: thzcam resume "{run.path}"')
+        elif run is not None:
+            print_outcome([run])
         raise typer.Exit(_INTERRUPTED) from None
 
 
-def print_outcome(runs: Sequence[Run]) -> None:
+def _next_of(info: RunInfo) -> str:
+    plan, index = info.series_plan, info.series_index + 1
+    assert plan is not None
+    if plan.kind == "scan":
+        return f"{', '.join(f'{mm:g}' for mm in plan.standoffs_mm[index:])} mm"
+    return f"frame {index // plan.runs_per_frame + 1} was taken"
+
+
+def print_outcome(runs: Iterable[Run]) -> None:
+    """Each as it comes, so that a log of a long series is up to date."""
     for run in runs:
         taken = np.count_nonzero(run.taken)
         early = ", when the image was good enough" * (run.ending == Ending.GOOD_ENOUGH)
@@ -47,3 +56,4 @@ def print_outcome(runs: Sequence[Run]) -> None:
                 "`thzcam check` says why.",
                 file=sys.stderr,
             )
+        sys.stdout.flush()

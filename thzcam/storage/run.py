@@ -19,6 +19,7 @@ from thzcam.errors import InputError, require_choice
 from thzcam.notes import Note
 from thzcam.optics.model import Optics
 from thzcam.storage.calibration import Calibration
+from thzcam.storage.series_plan import SeriesPlan
 from thzcam.validation import Count, Finite, Whole, check_fields, checked, numbers
 
 RefractiveIndex = Annotated[Finite, Field(gt=1)]
@@ -80,17 +81,6 @@ class MaskPlan:
 
 
 @dataclass(frozen=True)
-class ScanPlan:
-    """The scan that a run is part of, which is enough to take the rest of it after a resume."""
-
-    standoffs_mm: tuple[Finite, ...]
-    return_mm: Finite | None = None  # Where the stage stood before, and goes back to.
-
-    def __post_init__(self) -> None:
-        check_fields(self)
-
-
-@dataclass(frozen=True)
 class Change:
     """The bench as it was when a run was resumed although it had changed."""
 
@@ -112,7 +102,7 @@ class RunInfo:
     notes: str = ""
     uuid: str = field(default_factory=lambda: str(uuid4()))
     start_time: str = field(default_factory=lambda: datetime.now().astimezone().isoformat())
-    series: str = ""  # A UUID that the runs of one scan or one live series share.
+    series: str = ""  # A UUID that the runs of one scan, time-lapse or recording share.
     series_index: Whole = 0
     units: str = ""  # Of the readings.
     plan: MaskPlan | None = None  # None for imported data.
@@ -124,7 +114,8 @@ class RunInfo:
     calibration_warnings: tuple[InstanceOf[str], ...] = ()  # As they are, so a note keeps its kind.
     calibration_errors: Mapping[str, Any] = field(default_factory=dict)
     refractive_index: RefractiveIndex | None = None  # Of the sample.
-    scan: ScanPlan | None = None
+    series_plan: SeriesPlan | None = None
+    slot: Whole = 0  # Of its frame. It is ahead of `frame` by the slots that were missed.
     changes: tuple[InstanceOf[Change], ...] = ()
 
     def __post_init__(self) -> None:
@@ -141,9 +132,14 @@ class RunInfo:
         return settle_ms
 
     @property
-    def standoffs_left_mm(self) -> tuple[float, ...]:
-        """Those that follow this run in its scan."""
-        return self.scan.standoffs_mm[self.series_index + 1 :] if self.scan else ()
+    def frame(self) -> int:
+        """Of its series, from 0. The runs of a scan are one frame."""
+        return self.series_index // (self.series_plan.runs_per_frame if self.series_plan else 1)
+
+    @property
+    def series_goes_on(self) -> bool:
+        """Whether its scan or time-lapse has runs after this one."""
+        return self.series_plan is not None and self.series_plan.goes_on_after(self.series_index)
 
     def with_calibration(self, calibration: Calibration) -> Self:
         """With what an image's judge must know of the calibration that gave the run's optics."""

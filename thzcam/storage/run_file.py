@@ -63,10 +63,10 @@ class RunHeader:
         return not self.ending.complete and self.info.plan is not None
 
     @property
-    def may_be_in_a_scan(self) -> bool:
-        """Format 1 tells a scan from a continuous series only by its other files."""
+    def may_be_in_an_old_scan(self) -> bool:
+        """Format 1 tells a scan from a recording only by its other files."""
         staged = bool(np.isfinite(self.columns["stage_mm"]).any())
-        return bool(self.info.scan or (self.format_version == 1 and self.info.series and staged))
+        return self.format_version == 1 and bool(self.info.series) and staged
 
     def run(self, masks: NDArray[Any], intact: bool = True) -> Run:
         """The run, without places whose masks are not chosen yet, or that its end has skipped."""

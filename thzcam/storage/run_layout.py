@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from thzcam.optics.model import Optics
 from thzcam.storage.nexus import create_group, read_value, write_table
-from thzcam.storage.run import COLUMNS, Change, MaskPlan, RunInfo, ScanPlan
+from thzcam.storage.run import COLUMNS, Change, MaskPlan, RunInfo
+from thzcam.storage.series_plan import SeriesPlan
 
 FORMAT_VERSION = 2
 NOT_CHOSEN = -1  # The batch of a place whose mask is still to be chosen.
@@ -51,6 +52,7 @@ _OPTIONAL_INFO_PATHS = {
     "calibration_warnings": "calibration/warnings",
     "calibration_errors": "calibration/errors",
     "refractive_index": "sample/refractive_index",
+    "slot": "series/slot",
 }
 
 
@@ -94,7 +96,7 @@ def write_info(entry: h5py.Group, info: RunInfo) -> None:
         create_group(entry, name)
     paths = _INFO_PATHS | _OPTIONAL_INFO_PATHS
     write_table(entry, {where: getattr(info, name) for name, where in paths.items()})
-    plans = {"plan": info.plan, "series/scan": info.scan}
+    plans = {"plan": info.plan, "series/plan": info.series_plan}
     write_table(entry, {where: asdict(plan) for where, plan in plans.items() if plan})
     for change in info.changes:
         append_change(entry, change)
@@ -109,11 +111,12 @@ def append_change(entry: h5py.Group, change: Change) -> None:
 def read_info(entry: h5py.Group) -> RunInfo:
     paths = _INFO_PATHS | {name: at for name, at in _OPTIONAL_INFO_PATHS.items() if at in entry}
     changes = read_value(entry["changes"]) if "changes" in entry else {}
+    series = entry["series"]
     return RunInfo(
         **{name: read_value(entry[where]) for name, where in paths.items()},
         units=entry[PATHS["intensities"]].attrs["units"],
         plan=MaskPlan(**read_value(entry["plan"])) if "plan" in entry else None,
-        scan=ScanPlan(**read_value(entry["series/scan"])) if "series/scan" in entry else None,
+        series_plan=SeriesPlan(**read_value(series["plan"])) if "plan" in series else None,
         changes=tuple(_change(changes[number]) for number in sorted(changes, key=int)),
     )
 

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
@@ -17,8 +17,10 @@ from thzcam.storage.files import reporting
 @contextmanager
 def lock_name(path: Path) -> Iterator[None]:
     """Hold `path`.lock, which other computers see too."""
-    path.parent.stat()  # Or the lock would make a misspelt folder.
-    with _holding(Path(f"{path.resolve()}.lock"), path):
+    with ExitStack() as held:
+        with reporting(f"write to {path}"):
+            path.parent.stat()  # Or the lock would make a misspelt folder.
+            held.enter_context(_holding(Path(f"{path.resolve()}.lock"), path))
         yield
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
+from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -18,19 +19,27 @@ from thzcam.storage.run import RunInfo
 from thzcam.storage.run_file import RunHeader, read_header
 from thzcam.validation import checked
 
+RUN_SUFFIXES = (".h5", ".hdf5", ".nxs")
+
 
 @dataclass(frozen=True)
 class Listing:
-    """A run, or the runs of one scan over stand-offs, which belong in one image."""
+    """A run, or all the runs of one series."""
 
-    paths: tuple[Path, ...]
-    standoffs_mm: tuple[float, ...]
+    kind: str  # "run", "scan", "time-lapse" or "recording".
+    frames: tuple[tuple[Path, ...], ...]  # The runs that belong in each image.
+    standoffs_mm: tuple[float, ...]  # Of one frame.
     sample: str
     notes: str
     started: datetime
     series: str
     taken: int
-    unfinished: Path | None  # The one to resume, if a run or the scan is not complete.
+    unfinished: Path | None  # The one to resume, if it is not complete. A recording always is.
+    missed_slots: int
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return tuple(chain.from_iterable(self.frames))
 
 
 class _Summary(NamedTuple):
@@ -44,6 +53,10 @@ class _Summary(NamedTuple):
     def of(cls, run: RunHeader) -> Self:
         return cls(run.path, run.info, run.optics.standoff_mm, not run.resumable, run.taken)
 
+    @property
+    def started(self) -> datetime:
+        return datetime.fromisoformat(self.info.start_time).astimezone()
+
 
 @checked()
 def list_runs(folder: StrPath) -> list[Listing]:
@@ -51,27 +64,22 @@ def list_runs(folder: StrPath) -> list[Listing]:
     series: dict[str | Path, list[_Summary]] = {}
     for run in _summaries(folder):
         series.setdefault(run.info.series or run.path, []).append(run)
-    listings = [_listing(group) for runs in series.values() for group in _joined_if_scan(runs)]
-    return sorted(listings, key=lambda listing: listing.started, reverse=True)
+    return sorted(map(_listing, series.values()), key=attrgetter("started"), reverse=True)
 
 
 def list_run(path: StrPath) -> Listing:
     return _listing([_Summary.of(read_header(path))])
 
 
-def scan_of(run: RunHeader) -> list[RunHeader]:
-    """The runs of its scan that lie in its folder, in order; or only itself."""
-    if not run.may_be_in_a_scan:
-        return [run]
-    others = [
-        other for other in _summaries(run.path.parent) if other.info.series == run.info.series
-    ]
-    groups = _joined_if_scan([*others, _Summary.of(run)])
-    return [read_header(member.path) for member in groups[0]] if len(groups) == 1 else [run]
+def series_of(run: RunHeader) -> Listing:
+    """It and the other runs of its series that lie in its folder."""
+    beside = _summaries(run.path.parent) if run.info.series else ()
+    others = [other for other in beside if other.info.series == run.info.series]
+    return _listing([*others, _Summary.of(run)])
 
 
 def _summaries(folder: StrPath) -> Iterator[_Summary]:
-    for path in list_files(folder, (".h5", ".hdf5", ".nxs")):
+    for path in list_files(folder, RUN_SUFFIXES):
         with suppress(Error, OSError):
             file = path.stat()
             known = _as_it_was(path, (file.st_ino, file.st_size, file.st_mtime_ns))
@@ -84,25 +92,33 @@ def _as_it_was(path: Path, stamp: object) -> _Summary:
     return _Summary.of(read_header(path))
 
 
-def _joined_if_scan(series: list[_Summary]) -> list[list[_Summary]]:
-    moved = np.ptp([run.standoff_mm for run in series]) > 2 * SAME_PLACE_MM
-    if not (moved or series[0].info.scan):  # A continuous series: the sample may have moved.
-        return [[run] for run in series]
-    # Of a run that was copied, or rescued, the fullest file counts.
-    fullest = {run.info.uuid: run for run in sorted(series, key=attrgetter("complete", "taken"))}
-    return [sorted(fullest.values(), key=attrgetter("info.series_index", "info.start_time"))]
-
-
-def _listing(runs: list[_Summary]) -> Listing:
-    info, last = runs[0].info, runs[-1]
-    left = [run for run in runs if not run.complete] + [last] * bool(last.info.standoffs_left_mm)
+def _listing(files: list[_Summary]) -> Listing:
+    # Of a run that was copied or rescued the fullest file counts, and of a frame the last try.
+    ranked = sorted(files, key=attrgetter("started", "complete", "taken"))
+    best = {run.info.series_index if run.info.series_plan else run.info.uuid: run for run in ranked}
+    runs = sorted(best.values(), key=attrgetter("info.series_index", "started"))
+    first, last, kind = runs[0], runs[-1], _kind(runs)
+    by_frame = [list(frame) for _, frame in groupby(runs, attrgetter("info.frame"))]
+    frames = [runs] if kind == "scan" else by_frame
+    left = [run for run in frames[-1] if not run.complete] + [last] * last.info.series_goes_on
     return Listing(
-        paths=tuple(run.path for run in runs),
-        standoffs_mm=tuple(run.standoff_mm for run in runs),
-        sample=info.sample,
-        notes=info.notes,
-        started=datetime.fromisoformat(info.start_time).astimezone(),
-        series=info.series,
+        kind=kind,
+        frames=tuple(tuple(run.path for run in frame) for frame in frames),
+        standoffs_mm=tuple(run.standoff_mm for run in frames[0]),
+        sample=first.info.sample,
+        notes=first.info.notes,
+        started=first.started,
+        series=first.info.series,
         taken=sum(run.taken for run in runs),
-        unfinished=left[0].path if left else None,
+        unfinished=left[0].path if left and kind != "recording" else None,
+        missed_slots=last.info.slot - last.info.frame if last.info.series_plan else 0,
     )
+
+
+def _kind(runs: list[_Summary]) -> str:
+    """A series with no plan, such as one of format 1, is known by whether the stage moved."""
+    if plan := runs[0].info.series_plan:
+        return plan.kind
+    if np.ptp([run.standoff_mm for run in runs]) > 2 * SAME_PLACE_MM:
+        return "scan"
+    return "recording" if len(runs) > 1 else "run"

@@ -1,19 +1,16 @@
 """Open-ended imaging of a moving sample, as a numbered series of run files."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count
-from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.filling import OnReading
-from thzcam.acquisition.masks.planning import RunRequest
-from thzcam.control import Control, Stop
+from thzcam.control import Stop
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
+from thzcam.storage.series_plan import SeriesPlan
 from thzcam.validation import Count, checked
+from thzcam.workflows.run_series import begin_series
 
 
 @checked()
@@ -32,13 +29,8 @@ def acquire_continuously(
     The masks are Bernoulli by default, since any stretch of those is as good as any other. Each
     file gets new ones, unless one set of `replay` masks is to be shown over and over.
     """
-    path, control = Path(path), Control(stop)
     size = replay or masks_per_file
-    own = {"count": size, "passes": max(1, masks_per_file // size), "series": str(uuid4())}
-    first = RunRequest.of(acquire_options | own)
-    for index in count():
-        request = replace(first, series_index=index, seed=first.seed + (0 if replay else index))
-        numbered = path.with_stem(f"{path.stem}-{index + 1:04d}")
-        yield camera.take(numbered, request, on_reading, control)
-        if control.stopped:
-            return
+    options = acquire_options | {"count": size, "passes": max(1, masks_per_file // size)}
+    return begin_series(
+        camera, path, SeriesPlan(same_masks=bool(replay)), options, on_reading, stop
+    )

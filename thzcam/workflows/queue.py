@@ -136,6 +136,6 @@ class RunQueue:
 def _state_after(runs: list[Run]) -> State:
     """A scan that was stopped between two stand-offs has only whole runs."""
     last = runs[-1].info if runs else None
-    if last is None or (last.scan and last.series_index + 1 < len(last.scan.standoffs_mm)):
+    if last is None or last.series_goes_on:
         return State.STOPPED
     return State[runs[-1].ending.name] if all(run.complete for run in runs) else State.STOPPED

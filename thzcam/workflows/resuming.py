@@ -1,8 +1,11 @@
-"""Goes on with a stopped run and, if it is part of a scan, with the rest of that."""
+"""Goes on with a stopped run and, if it is part of a scan or a time-lapse, with the rest."""
 
-import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from thzcam.acquisition.bench import Bench
 from thzcam.acquisition.camera import Camera
@@ -10,39 +13,53 @@ from thzcam.acquisition.filling import OnReading
 from thzcam.acquisition.masks.sources import Judge
 from thzcam.acquisition.resuming import stored_bench
 from thzcam.control import Control, Stop
-from thzcam.errors import InputError
-from thzcam.storage.files import StrPath, free_name
+from thzcam.errors import InputError, StoppedError
+from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 from thzcam.storage.run_file import RunHeader, load, read_header
-from thzcam.storage.run_lock import check_no_writer
+from thzcam.storage.run_lock import check_no_writer, lock_name
+from thzcam.storage.series_plan import SeriesPlan
 from thzcam.validation import checked
-from thzcam.workflows.catalogue import scan_of
+from thzcam.workflows.catalogue import list_runs, series_of
 from thzcam.workflows.good_enough import uncertainty_of
-from thzcam.workflows.scan import ScanPart, request_after, scan_paths, take_rest
-
-_NUMBER = re.compile(r"-[0-9]+(-rescued.*)?$")
+from thzcam.workflows.run_series import SeriesPart, request_for, series_path, take_series
 
 
 @dataclass(frozen=True)
 class Remainder:
-    """What is left of a run, or of its scan."""
+    """What is left of a run, or of its series."""
 
-    runs: tuple[RunHeader, ...]  # Those that were begun, in order.
+    runs: tuple[RunHeader, ...]  # Of the last frame that was begun, in order.
 
     @property
     def unfinished(self) -> list[RunHeader]:
         return [run for run in self.runs if run.resumable]
 
     @property
-    def standoffs_mm(self) -> tuple[float, ...]:
-        """Those that were not begun."""
-        return self.runs[-1].info.standoffs_left_mm
+    def plan(self) -> SeriesPlan | None:
+        """None if these runs are all, as a file of a recording is."""
+        plan = self.runs[-1].info.series_plan
+        return plan if plan and plan.kind != "recording" else None
+
+    @property
+    def overtaken(self) -> bool:
+        """Whether a frame was cut short and its slot is over. Completing it would mix two times."""
+        plan, last = self.plan, self.runs[-1].info
+        if plan is None or plan.kind != "time-lapse":
+            return False
+        cut_short = bool(self.unfinished or (last.series_index + 1) % plan.runs_per_frame)
+        return cut_short and time.time() > plan.due_s(last.slot + 1)
 
     @property
     def caveat(self) -> str:
-        """What cannot be known of it, or nothing."""
+        """What the operator should be told of it, or nothing."""
         last = self.runs[-1]
-        if last.format_version > 1 or not last.may_be_in_a_scan:
+        if self.overtaken:
+            return (
+                f"The frame of {last.path.name} was cut short, and its slot is over. That file "
+                "stays as it is, and the frame is taken again."
+            )
+        if not last.may_be_in_an_old_scan:
             return ""
         begun = ", ".join(f"{run.optics.standoff_mm:g}" for run in self.runs)
         return (
@@ -52,11 +69,16 @@ class Remainder:
 
     def check(self) -> None:
         """Refuse if nothing is left, or if another process is at it."""
-        if not self.unfinished and not self.standoffs_mm:
-            complete = f"{self.runs[-1].path} is complete: there is nothing to resume."
-            raise InputError(f"{complete} {self.caveat}".strip())
+        last = self.runs[-1]
+        if not self.unfinished and not last.info.series_goes_on:
+            raise InputError(
+                f"{last.path} is complete: there is nothing to resume. {self.caveat}".strip()
+            )
         for run in self.unfinished:
             check_no_writer(run.path)
+        if self.plan:
+            with lock_name(series_path(last.path)):
+                pass
 
     def bench(self) -> Bench:
         """The one that it was started on."""
@@ -64,11 +86,27 @@ class Remainder:
 
 
 def remainder(path: StrPath) -> Remainder:
-    return Remainder(tuple(scan_of(read_header(path))))
+    """Of a file, of the name that was given for a series, or of a folder with one to resume."""
+    if not (path := Path(path)).is_file() and path.parent.is_dir():
+        listed = list_runs(path if path.is_dir() else path.parent)
+        meant = [each for each in listed if path.is_dir() or series_path(each.paths[0]) == path]
+        if len(unfinished := [each for each in meant if each.unfinished]) > 1:
+            names = ", ".join(each.paths[0].name for each in unfinished)
+            raise InputError(f"{path} holds several to resume. Name one: {names}.")
+        path = (unfinished or meant)[0].paths[0] if meant else path
+    listing = series_of(run := read_header(path))
+    if listing.kind == "recording":
+        return Remainder((run,))
+    return Remainder(tuple(map(read_header, listing.frames[-1])))
+
+
+def resume(camera: Camera, path: StrPath, **options: Any) -> list[Run]:
+    """All the runs of `resume_each`."""
+    return list(resume_each(camera, path, **options))
 
 
 @checked()
-def resume(
+def resume_each(
     camera: Camera,
     path: StrPath,
     *,
@@ -77,35 +115,34 @@ def resume(
     judge: Judge = uncertainty_of,
     on_reading: OnReading | None = None,
     stop: Stop = None,
-) -> list[Run]:
-    """Like `Camera.resume`, but any file of a scan stands for all of it. Gives all its runs."""
+) -> Iterator[Run]:
+    """Like `Camera.resume`, but any file of a scan or a time-lapse stands for all of it.
+
+    Yields every run of a scan, and those of a time-lapse from the frame in which it stopped.
+    """
     (left := remainder(path)).check()
-    control, runs = Control(stop), []
-    plan = left.runs[-1].info.scan
-    for header in left.runs:
+    control, plan, again = Control(stop), left.plan, left.overtaken
+    for header in () if again else left.runs:
         if not header.resumable:
-            runs.append(load(header.path))
+            yield load(header.path)
             continue
-        index = header.info.series_index
-        part = ScanPart(control, index, len(plan.standoffs_mm)) if plan else control
-        runs.append(
-            camera.resume(
-                header.path,
-                accept_changes=accept_changes,
-                move_stage=move_stage,
-                judge=judge,
-                on_reading=on_reading,
-                stop=part,
-            )
+        yield camera.resume(
+            header.path,
+            accept_changes=accept_changes,
+            move_stage=move_stage,
+            judge=judge,
+            on_reading=on_reading,
+            stop=SeriesPart(control, header.info.series_index, plan) if plan else control,
         )
     if plan is None or control.stopped:
-        return runs
-    camera.change_since(last := runs[-1], accept_changes)
-    request = request_after(last, judge)
-    paths = scan_paths(_scan_name(left.runs[-1].path), len(plan.standoffs_mm))
-    rest = [free_name(numbered) for numbered in paths[request.series_index :]]
-    return runs + take_rest(camera, rest, request, on_reading, control)
-
-
-def _scan_name(path: Path) -> Path:
-    return path.with_name(_NUMBER.sub("", path.stem) + path.suffix)
+        return
+    last = load(left.runs[-1].path)
+    camera.change_since(last, accept_changes)
+    index = last.info.frame * plan.runs_per_frame if again else last.info.series_index + 1
+    with suppress(StoppedError):
+        if not plan.standoffs_mm:
+            camera.positioner.return_to(last, move_stage, control)
+        request = request_for(index, last, judge)
+        yield from take_series(
+            camera, series_path(left.runs[-1].path), request, on_reading, control
+        )

@@ -15,7 +15,8 @@ from thzcam.errors import InputError, require_choice
 from thzcam.optics.limits import check_size
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
-from thzcam.storage.run import Ending, MaskPlan, RefractiveIndex, Run, RunInfo, ScanPlan
+from thzcam.storage.run import Ending, MaskPlan, RefractiveIndex, Run, RunInfo
+from thzcam.storage.series_plan import SeriesPlan
 from thzcam.validation import Count, Finite, Whole, check_fields
 
 DEFAULT_COUNT = 400
@@ -38,7 +39,8 @@ class RunRequest:
     refractive_index: RefractiveIndex | None = None
     series: str = ""
     series_index: Whole = 0
-    scan: ScanPlan | None = None
+    series_plan: SeriesPlan | None = None
+    slot: Whole = 0
 
     def __post_init__(self) -> None:
         check_fields(self)

@@ -1,5 +1,6 @@
 """`thzcam acquire`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 @app.command()
 def acquire(
     bench: Annotated[str, typer.Argument(help='A bench file, or "sim".')],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The new run file.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The new run file, or a time-lapse's folder.")
+    ],
     count: Annotated[int, typer.Option(help="Coding masks; references come on top.")] = 400,
     masks: Annotated[
         str, typer.Option(help="bernoulli, smooth, hadamard, raster or adaptive.")
@@ -27,6 +30,12 @@ def acquire(
     continuous: Annotated[
         bool, typer.Option("--continuous", help="Fill one numbered file after another, to Ctrl-C.")
     ] = False,
+    repeat: Annotated[
+        int | None, typer.Option(help="Take a time-lapse of so many frames, a file for each.")
+    ] = None,
+    every: Annotated[
+        str | None, typer.Option(help="From one frame's start to the next: 30s, 5min or 1.5h.")
+    ] = None,
     settle_ms: Annotated[
         float | None, typer.Option(help="The wait after each mask, instead of the instruments'.")
     ] = None,
@@ -55,7 +64,7 @@ def acquire(
         float | None, typer.Option(help="The sample's. It turns phase into thickness.")
     ] = None,
 ) -> None:
-    """Measure a run, or one at each of several stand-offs. Ctrl-C stops between two masks."""
+    """Measure a run, a scan over stand-offs or a time-lapse. Ctrl-C stops between two masks."""
     from thzcam.acquisition.bench import Bench
     from thzcam.acquisition.camera import Camera
     from thzcam.acquisition.masks.planning import RunRequest
@@ -63,19 +72,29 @@ def acquire(
     from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
     from thzcam.results.export.formats import check_export
     from thzcam.storage.files import check_new
+    from thzcam.storage.series_plan import Interval
+    from thzcam.validation import Count, valid
     from thzcam.workflows.continuous import acquire_continuously
     from thzcam.workflows.good_enough import uncertainty_of
     from thzcam.workflows.scan import scan
+    from thzcam.workflows.time_lapse import time_lapse
 
     # All that can be refused is, before any instrument is touched.
     if (series := (standoffs is not None) + cancel_echo + phase + continuous) > 1:
         raise InputError("Give only one of --standoffs, --cancel-echo, --phase and --continuous.")
+    if (repeats := repeat is not None or every is not None) and continuous:
+        raise InputError("--continuous does not go with --repeat or --every.")
+    valid("--repeat", repeat, Count | None)
+    every_s = None if every is None else valid("--every, in seconds,", _seconds(every), Interval)
     if image is not None:
         check_export(image, overwrite=False)
-        if continuous or image.resolve() == output.resolve():
-            raise InputError("--image needs a file of its own, and does not go with --continuous.")
+        if continuous or repeats or image.resolve() == output.resolve():
+            raise InputError(
+                "--image needs a file of its own, and does not go with --continuous, --repeat "
+                "or --every."
+            )
     standoffs_mm = [] if standoffs is None else _numbers(standoffs)
-    if not series:
+    if not series and not repeats:
         check_new(output)
     options: dict[str, Any] = {"count": count, "masks": masks, "seed": seed, "passes": passes}
     options |= {"sample": sample, "notes": notes, "refractive_index": refractive_index}
@@ -89,8 +108,11 @@ def acquire(
             standoffs_mm = (phase_standoffs_mm if phase else echo_standoffs_mm)(camera.optics)
         if continuous:
             options["replay"] = count if passes > 1 else None
-            for run in acquire_continuously(camera, output, count * passes, **options):
-                print_outcome([run])
+            print_outcome(acquire_continuously(camera, output, count * passes, **options))
+            return
+        if repeats:
+            options["standoffs_mm"] = standoffs_mm
+            print_outcome(time_lapse(camera, output, repeat, every_s, **options))
             return
         if standoffs_mm:
             runs = scan(camera, output, standoffs_mm, **options)
@@ -112,6 +134,14 @@ def _image(runs: list["Run"], path: Path, scene: str, refractive_index: float | 
         outcome = run_task(task, report)
     assert outcome.result is not None
     print_result(outcome.result, outcome.written)
+
+
+def _seconds(text: str) -> float:
+    for unit, seconds in {"min": 60, "m": 60, "h": 3600, "d": 86_400, "s": 1}.items():
+        with suppress(ValueError):  # A bare number is in seconds.
+            if (word := text.strip().lower()).endswith(unit) or unit == "s":
+                return float(word.removesuffix(unit)) * seconds
+    raise InputError(f"--every takes a time such as 30s, 5min or 1.5h, not {text!r}.")
 
 
 def _numbers(text: str) -> list[float]:
