@@ -303,3 +303,20 @@ def test_a_triggered_bench_replays_its_masks(operator):
     operator.click(window.header.stop)
     assert operator.final_image().readings_used <= 100
     assert thzcam.load(operator.runs()[1]).info.plan.passes == 200
+
+
+def test_a_time_lapse_shows_each_frame_checked_while_it_waits_for_the_next(operator):
+    window = operator.launch(operator.bench_file())
+    form = window.acquire.form
+    operator.choose(form.mode, "Time-lapse")
+    operator.type(form.frames, 3)
+    operator.type(form.every, 600)
+    page = start(operator, 100, "Time-lapse")
+    assert form.duration.text() == "20 min 0 s"
+    operator.wait(
+        lambda: page.live.export.isEnabled() and "next in 9 min" in page.watch.left.text()
+    )
+    assert page.watch.count.text() == "104 of 312 saved"
+    operator.click(window.header.stop)
+    operator.wait_until_idle()
+    assert page.queue.table.texts() == [["Unnamed, time-lapse", "stopped"]]

@@ -8,7 +8,7 @@ import thzcam
 from thzcam.control import Control
 from thzcam.storage.naming import next_run_path
 from thzcam.workflows.catalogue import list_runs
-from thzcam.workflows.jobs import Exposure
+from thzcam.workflows.jobs import Exposure, TimeLapse
 from thzcam.workflows.queue import RunQueue
 
 
@@ -51,3 +51,11 @@ def test_a_script_is_asked_for_each_new_sample_only_if_it_wants(tmp_path):
         queue.control = Control()
         queue.run(camera)
     assert len(list_runs(tmp_path)) == 5
+
+
+def test_a_time_lapse_s_entry_names_only_the_runs_of_its_last_frame(tmp_path):
+    (queue := RunQueue()).add(TimeLapse(tmp_path, count=5, standoffs_mm=(10, 12), repeat=3))
+    with thzcam.Camera.open("sim") as camera:
+        queue.run(camera)
+    (listing,), (entry,) = list_runs(tmp_path), queue.entries
+    assert (len(listing.frames), entry.state, entry.paths) == (3, "finished", listing.frames[-1])

@@ -1,5 +1,6 @@
 """What can wait in the queue of runs. A job's `take` yields each of its runs once it has ended."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +13,14 @@ from thzcam.control import Control
 from thzcam.errors import Error
 from thzcam.storage.naming import next_run_path
 from thzcam.storage.run import RefractiveIndex, Run
+from thzcam.storage.series_plan import Interval
 from thzcam.validation import Count, Finite, check_fields
 from thzcam.workflows.catalogue import list_run
 from thzcam.workflows.continuous import acquire_continuously
 from thzcam.workflows.good_enough import uncertainty_of
-from thzcam.workflows.resuming import resume
+from thzcam.workflows.resuming import resume_each
 from thzcam.workflows.scan import scan
+from thzcam.workflows.time_lapse import time_lapse
 
 # The masks stand still between two files of a series. So each lasts a while, if it stays small.
 _FILE_S, _FEWEST_PER_FILE, _MOST_PER_FILE = 2.0, 1000, 20_000
@@ -61,12 +64,31 @@ class Exposure(_Checked):
         return self.runs * total_masks(self.count, self.passes) * mask_s
 
     def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
-        path = next_run_path(self.folder, self.sample)
-        options = {name: getattr(self, name) for name in _RUN_OPTIONS}
+        path, options = next_run_path(self.folder, self.sample), self._options()
         if self.standoffs_mm:
             yield from scan(camera, path, self.standoffs_mm, stop=stop, **options)
         else:
             yield camera.acquire(path, judge=uncertainty_of, stop=stop, **options)
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _RUN_OPTIONS}
+
+
+@dataclass(frozen=True)
+class TimeLapse(Exposure):
+    """That exposure `repeat` times or until stopped, one `every_s` or with no gaps."""
+
+    repeat: Count | None = None
+    every_s: Interval | None = None
+
+    def duration_s(self, mask_s: float) -> float:
+        frame_s = super().duration_s(mask_s)
+        return frame_s + ((self.repeat or math.inf) - 1) * max(frame_s, self.every_s or 0)
+
+    def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
+        path, options = next_run_path(self.folder, self.sample), self._options()
+        options |= {"standoffs_mm": self.standoffs_mm, "stop": stop}
+        return time_lapse(camera, path, self.repeat, self.every_s, **options)
 
 
 @dataclass(frozen=True)
@@ -97,7 +119,7 @@ class Continuous(_Checked):
 
 @dataclass(frozen=True)
 class Resumption(_Checked):
-    """The rest of an interrupted run, and of its scan. The options are those of `Camera.resume`."""
+    """The rest of a run, and of its scan or time-lapse. The options are those of `resume`."""
 
     path: Path
     accept_changes: bool = False
@@ -111,7 +133,7 @@ class Resumption(_Checked):
             return self.path.name
 
     def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
-        yield from resume(camera, **vars(self), stop=stop)
+        return resume_each(camera, **vars(self), stop=stop)
 
 
 Job = Exposure | Continuous | Resumption

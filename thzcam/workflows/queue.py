@@ -1,7 +1,7 @@
 """Runs that are taken one after the other, while other threads watch and add more."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import count
@@ -11,7 +11,7 @@ from typing import Any
 
 from thzcam.acquisition.camera import Camera
 from thzcam.control import Control
-from thzcam.storage.run import Run
+from thzcam.storage.run import Ending, Run
 from thzcam.validation import checked
 from thzcam.workflows.jobs import Continuous, Job
 
@@ -32,8 +32,22 @@ class Entry:
     number: int
     job: Job
     state: State = State.WAITING
-    paths: tuple[Path, ...] = ()  # Its files; of a continuous job, the last two or three.
+    paths: tuple[Path, ...] = ()  # The files of its newest image. Of a recording, the last two.
     began_s: float = 0.0  # By `time.perf_counter`; 0 while it waits.
+
+
+@dataclass
+class _UnderWay:
+    camera: Camera
+    control: Control
+    runs: Sequence[Run] = ()  # That have ended.
+
+    def paths(self) -> tuple[Path, ...]:
+        """The open file is asked for only when somebody looks, so it costs a fast run nothing."""
+        runs, begun = self.runs, self.control.progress[1] > 0  # Before, it is another job's.
+        if begun and (latest := self.camera.latest_run()):
+            runs = _newest_image(runs, latest)
+        return tuple(run.path for run in runs if run.path)
 
 
 class RunQueue:
@@ -43,12 +57,17 @@ class RunQueue:
         self.control = control or Control()
         self._entries: dict[int, Entry] = {}
         self._numbers, self._lock = count(1), RLock()
-        self._running: dict[int, tuple[Camera, Control]] = {}
+        self._running: dict[int, _UnderWay] = {}
 
     @property
     def entries(self) -> list[Entry]:
         with self._lock:
-            return [self._with_open_file(entry) for entry in self._entries.values()]
+            return [
+                replace(entry, paths=self._running[number].paths())
+                if number in self._running
+                else entry
+                for number, entry in self._entries.items()
+            ]
 
     @checked()
     def add(self, job: Job) -> int:
@@ -70,7 +89,7 @@ class RunQueue:
     def enough(self, number: int) -> None:
         """End that job early, if it is still running, and go on with the next."""
         if running := self._running.get(number):
-            running[1].stop(good_enough=True)
+            running.control.stop(good_enough=True)
 
     @checked()
     def run(
@@ -104,38 +123,36 @@ class RunQueue:
         return still_waits
 
     def _take(self, camera: Camera, number: int, job: Job) -> None:
-        control, state = Control(self.control), State.FAILED
-        self._running[number], runs = (camera, control), list[Run]()
+        state = State.FAILED
+        self._running[number] = taking = _UnderWay(camera, Control(self.control))
         try:
-            for run in job.take(camera, control):
-                runs = [*runs[-1:], run] if isinstance(job, Continuous) else [*runs, run]
-                self._change(number, paths=tuple(each.path for each in runs))
-            state = State.STOPPED if isinstance(job, Continuous) else _state_after(runs)
+            for run in job.take(camera, taking.control):
+                taking.runs = _newest_image(taking.runs, run)
+            state = State.STOPPED if isinstance(job, Continuous) else _state_after(taking.runs)
         finally:
             with self._lock:
-                self._change(
-                    number, state=state, paths=self._with_open_file(self._entries[number]).paths
-                )
-                del self._running[number]
-
-    def _with_open_file(self, entry: Entry) -> Entry:
-        """Asked for only when somebody looks, so that it costs a fast run nothing."""
-        if entry.number not in self._running:
-            return entry
-        camera, control = self._running[entry.number]
-        run = camera.latest_run() if control.progress[1] else None  # Else it is another job's.
-        if not (run and run.path) or run.path in entry.paths:
-            return entry
-        return replace(entry, paths=(*entry.paths, run.path))
+                self._change(number, state=state, paths=self._running.pop(number).paths())
 
     def _change(self, number: int, **changes: Any) -> None:
         with self._lock:
             self._entries[number] = replace(self._entries[number], **changes)
 
 
-def _state_after(runs: list[Run]) -> State:
-    """A scan that was stopped between two stand-offs has only whole runs."""
-    last = runs[-1].info if runs else None
-    if last is None or last.series_goes_on:
+def _newest_image(earlier: Sequence[Run], run: Run) -> list[Run]:
+    """`run`, after those of the `earlier` ones that belong in its image."""
+    others = [other for other in earlier if other.info.uuid != run.info.uuid]
+    match run.info.series_plan and run.info.series_plan.kind:
+        case "recording":
+            return [*others[-1:], run]
+        case "time-lapse":
+            return [*(other for other in others if other.info.slot == run.info.slot), run]
+    return [*others, run]
+
+
+def _state_after(runs: Sequence[Run]) -> State:
+    """A series that was stopped between two runs has only whole ones."""
+    if not runs or not all(run.complete for run in runs):
         return State.STOPPED
-    return State[runs[-1].ending.name] if all(run.complete for run in runs) else State.STOPPED
+    if runs[-1].ending == Ending.FINISHED and runs[-1].info.series_goes_on:
+        return State.STOPPED
+    return State[runs[-1].ending.name]

@@ -23,6 +23,7 @@ class RunProgress:
     total: int
     doubtful: int  # Taken, but flagged or not a number.
     mask_s: float  # The present pace; NaN until it is known.
+    next_due_s: float | None  # By `time.time`, while a time-lapse waits for its next frame.
     places: NDArray[np.int_]  # Of each reading taken, or in a long run of an even choice of them.
     signal: NDArray[np.float64]  # At those places; NaN under references.
     mask: Masks  # The latest coding mask that was read.
@@ -46,8 +47,16 @@ def progress_of(run: Run) -> RunProgress:
         total=len(run) if run.complete or not plan else total_masks(plan.count, plan.passes),
         doubtful=int((~done.usable).sum()),
         mask_s=float(np.median(steps_s)) if len(steps_s) else math.nan,
+        next_due_s=_next_due_s(run),
         places=(places := places_to_draw(len(done))),
         signal=upright_signal(x[places], done.quadratures[places], run.optics, run.info.units),
         mask=mask,
         at_scene=abs(transfer.illumination(mask.astype(np.float32))[transfer.window]),
     )
+
+
+def _next_due_s(run: Run) -> float | None:
+    info, plan = run.info, run.info.series_plan
+    if not (plan and plan.every_s and run.complete and info.series_goes_on):
+        return None
+    return None if (info.series_index + 1) % plan.runs_per_frame else plan.due_s(info.slot + 1)

@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-GAP, _FIELD_HEIGHT = 8, 26
+GAP, _FIELD_HEIGHT, _BAR_STEPS = 8, 26, 1000
 Part = QWidget | QLayout | None  # None is empty space that stretches.
 Widget = TypeVar("Widget", bound=QWidget)
 
@@ -71,8 +71,10 @@ class Progress(QProgressBar):
 
     def show_steps(self, done: int, total: int) -> None:
         """With a total of 0 it only shows that something is going on."""
-        self.setMaximum(total)
-        self.setValue(done)
+        self.setMaximum(
+            _BAR_STEPS if total else 0
+        )  # Qt's integers are too small for a long series.
+        self.setValue(total and _BAR_STEPS * done // total)
 
 
 class Card(QFrame):

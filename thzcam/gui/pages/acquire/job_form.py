@@ -1,5 +1,9 @@
 """What to acquire: the sample, the masks and the stand-offs."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
 
@@ -14,16 +18,17 @@ from thzcam.gui.widgets.basics import Card, Choice, Label, button, form, plain_t
 from thzcam.gui.widgets.numbers import NumberBox, parse_numbers
 from thzcam.optics.limits import MAX_MASKS
 from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
-from thzcam.workflows.jobs import Continuous, Exposure
+from thzcam.workflows.jobs import Continuous, Exposure, TimeLapse
 
 SINGLE, PHASE, ECHO = "One run", "Amplitude and phase", "Cancel the echo"
-SCAN, CONTINUOUS = "Several stand-offs", "Continuous"
+SCAN, TIME_LAPSE, CONTINUOUS = "Several stand-offs", "Time-lapse", "Continuous"
 _MODES = {
     SINGLE: "One run where the sample stands",
     PHASE: "Two runs at two stand-offs, solved together: for plastics, paper and ceramics",
     ECHO: "Three runs λ/6 apart, which average out the echo between wafer and sample",
     SCAN: "One run at each stand-off, solved together",
-    CONTINUOUS: "Images a moving sample from a sliding window of readings, until stopped",
+    TIME_LAPSE: "A frame at set times, for a sample that changes slowly",
+    CONTINUOUS: "Records a moving sample without a break, until stopped",
 }
 
 
@@ -40,6 +45,7 @@ class JobForm(Card):
         for index, tip in enumerate(_MODES.values()):
             self.mode.setItemData(index, tip, Qt.ItemDataRole.ToolTipRole)
         self.standoffs = tipped(QLineEdit(), "In mm, with semicolons between them")
+        self.standoffs.setPlaceholderText("where it stands")
         self.family = Choice(plugins.names("masks"), "The family of masks")
         self.family.setCurrentText("bernoulli")
         self.count = NumberBox(
@@ -55,6 +61,15 @@ class JobForm(Card):
             decimals=3,
             step=0.01,
             lowest_means="none",
+        )
+        self.frames = NumberBox(0, (0, 10**6), "How many to take", lowest_means="until stopped")
+        self.every = NumberBox(
+            60,
+            (0, 10**6),
+            "From one frame's start to the next",
+            unit="s",
+            decimals=1,
+            lowest_means="no gaps",
         )
         self.passes = NumberBox(1, (1, MAX_MASKS), "How often the same masks are played")
         self.replay = QCheckBox("Replay one set of masks")
@@ -73,6 +88,8 @@ class JobForm(Card):
                 "Refr. index": self.index,
                 "Simulate": self.scene,
                 "Mode": self.mode,
+                "Frames": self.frames,
+                "Every": self.every,
                 "At (mm)": self.standoffs,
                 "Masks": self.family,
                 "Count": self.count,
@@ -87,14 +104,14 @@ class JobForm(Card):
         self.family.textActivated.connect(self._preload)
         self.goal.valueChanged.connect(self._preload)
         self.scene.textActivated.connect(self._place)
-        for box in (self.count, self.passes, self.goal):
+        for box in self.findChildren(NumberBox):
             box.valueChanged.connect(self._refresh)
         self.standoffs.textChanged.connect(self._refresh)
         station.preferences.folder_changed.connect(self._refresh)
         station.changed.connect(self._follow_bench)
 
     def job(self) -> Exposure | Continuous:
-        for box in (self.count, self.passes, self.goal, self.index):
+        for box in self.findChildren(NumberBox):
             box.interpretText()
         return self._job()
 
@@ -108,14 +125,20 @@ class JobForm(Card):
         sample = self._station.preferences.folder, self.sample.text(), self.notes.toPlainText()
         if mode == CONTINUOUS:
             return Continuous(*sample, window=count, replay=self.replay.isChecked())
-        return Exposure(
+        here = mode == SINGLE or (mode == TIME_LAPSE and not self.standoffs.text().strip())
+        times: dict[str, Any] = {
+            "repeat": int(self.frames.value()) or None,
+            "every_s": self.every.value() or None,
+        }
+        kind: Callable[..., Exposure] = (
+            partial(TimeLapse, **times) if mode == TIME_LAPSE else Exposure
+        )
+        return kind(
             *sample,
             count=count,
             passes=int(self.passes.value()) if self._rows.isRowVisible(self.passes) else 1,
             masks=self.family.currentText(),
-            standoffs_mm=()
-            if mode == SINGLE
-            else parse_numbers(self.standoffs.text(), "stand-offs"),
+            standoffs_mm=() if here else parse_numbers(self.standoffs.text(), "stand-offs"),
             until_uncertainty=self.goal.value() or None,
             scene="complex" if mode == PHASE else "auto",
             refractive_index=self.index.value() if self.index.value() > 1 else None,
@@ -140,7 +163,9 @@ class JobForm(Card):
         self._refresh()
 
     def _suggest_standoffs(self) -> None:
-        if overview := self._station.overview:
+        if self.mode.currentText() == TIME_LAPSE:
+            self.standoffs.clear()
+        elif overview := self._station.overview:
             suggest = echo_standoffs_mm if self.mode.currentText() == ECHO else phase_standoffs_mm
             self.standoffs.setText(
                 "; ".join(f"{round(mm, 3):g}" for mm in suggest(overview.optics))
@@ -149,7 +174,9 @@ class JobForm(Card):
 
     def _refresh(self) -> None:
         mode, overview = self.mode.currentText(), self._station.overview
-        self._rows.setRowVisible(self.standoffs, mode in (PHASE, ECHO, SCAN))
+        self._rows.setRowVisible(self.standoffs, mode not in (SINGLE, CONTINUOUS))
+        for box in (self.frames, self.every):
+            self._rows.setRowVisible(box, mode == TIME_LAPSE)
         for field in (self.family, self.goal, self.index):
             self._rows.setRowVisible(field, mode != CONTINUOUS)
         self.stop_early.setVisible(mode == SINGLE)
@@ -170,7 +197,9 @@ class JobForm(Card):
         except InputError:
             return wording.UNKNOWN
         if isinstance(job, Continuous):
-            return f"{wording.duration(job.window * mask_s)} a window"
-        runs = f" for {job.runs} runs" if job.runs > 1 else ""
+            return "until stopped"
+        if isinstance(job, TimeLapse) and not job.repeat:
+            return f"{wording.duration(Exposure.duration_s(job, mask_s))} a frame"
+        runs = f" for {job.runs} runs" if job.runs > 1 and type(job) is Exposure else ""
         limit = "up to " if job.until_uncertainty else ""
         return f"{limit}{wording.duration(job.duration_s(mask_s))}{runs}"

@@ -27,6 +27,7 @@ class LiveImage(QObject):
         super().__init__(parent)
         self._choices = ImageChoices()
         self.entry: Entry | None = None
+        self._between_frames = False
         self._requests = LatestRequest(station, station.processes.live, "Making the image")
         self._pace = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._pace.timeout.connect(self._request)
@@ -46,7 +47,10 @@ class LiveImage(QObject):
                 self.cleared.emit()
         elif before and before.state == State.RUNNING:  # It went with its process.
             self.entry = replace(before, state=State.FAILED)
-        if self.entry != before:
+        waited, self._between_frames = self._between_frames, _waits(self.entry, status)
+        if waited and self.entry and self.entry.paths != (before and before.paths):
+            self._requests.cancel()  # The next frame has begun.
+        if self.entry != before or (self._between_frames and not waited):
             self._request()
 
     def _request(self) -> None:
@@ -54,7 +58,7 @@ class LiveImage(QObject):
             return
         job, choices = entry.job, self._choices
         window = job.window if isinstance(job, Continuous) else None
-        if entry.state == State.RUNNING:
+        if entry.state == State.RUNNING and not self._between_frames:
             work = partial(preview, entry.paths, choices.method, window)
             self._requests.ask(work, self._show_preview, self._fail, let_finish=True)
             self._pace.start(_SHORTEST_INTERVAL_MS)
@@ -72,3 +76,8 @@ class LiveImage(QObject):
     def _fail(self, error: Exception) -> None:
         self.failed.emit(error)
         self._pace.start(_RETRY_MS)  # A blocked beam may be cleared.
+
+
+def _waits(entry: Entry | None, status: Status) -> bool:
+    """Whether a time-lapse has a whole frame, and waits for the next."""
+    return bool(entry and (run := status.run) and run.next_due_s and run.path in entry.paths[-1:])

@@ -79,4 +79,4 @@ class LiveView:
 
     def _measure(self) -> None:
         if entry := self.image.entry:
-            self._station.review_wanted.emit(entry.paths)
+            self._station.review_wanted.emit(entry.paths[-1:])

@@ -148,7 +148,7 @@ class AcquirePage(StepPage):
 
     def _stop_if_enough(self, preview: LivePreview) -> None:
         entry = self.live.image.entry
-        single = entry and isinstance(entry.job, Exposure) and entry.job.runs == 1
+        single = entry and type(entry.job) is Exposure and entry.job.runs == 1
         if entry and single and self.form.stop_early.isChecked() and not preview.still_improving:
             self.station.order(Desk.enough, entry.number)
 

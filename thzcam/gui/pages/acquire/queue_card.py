@@ -6,7 +6,7 @@ from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, button
 from thzcam.gui.widgets.table import TextTable
-from thzcam.workflows.jobs import Continuous, Job, Resumption
+from thzcam.workflows.jobs import Continuous, Job, Resumption, TimeLapse
 from thzcam.workflows.queue import Entry, State
 
 _COLOURS = {
@@ -56,6 +56,8 @@ class QueueCard(Card):
 def _title(job: Job) -> str:
     if isinstance(job, Resumption):
         return f"Rest of {job.path.name}"
+    if isinstance(job, TimeLapse):
+        return f"{job.sample or 'Unnamed'}, time-lapse"
     if isinstance(job, Continuous):
         return f"{job.sample or 'Unnamed'}, continuous"
     return f"{job.sample or 'Unnamed'}, {f'{job.runs} × ' * (job.runs > 1)}{job.count}"

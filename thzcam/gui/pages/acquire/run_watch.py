@@ -1,12 +1,14 @@
 """The run as it is taken: its progress, the mask, and the trace of readings."""
 
+import time
+
 from thzcam.gui import wording
 from thzcam.gui.backend.run_progress import RunProgress
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, column, row
 from thzcam.gui.widgets.charts import CurvePlot
 from thzcam.gui.widgets.thumbnail import Thumbnail
-from thzcam.workflows.jobs import Continuous
+from thzcam.workflows.jobs import Continuous, TimeLapse
 from thzcam.workflows.queue import Entry, State
 
 _TOO_MANY_DIGITS = 5000  # The numbers on a narrow axis would run into each other.
@@ -50,11 +52,20 @@ class RunWatch:
         self.doubtful.say(f"{run.doubtful} left out" if run.doubtful else "", "warning")
 
         done, total = progress
-        self.bar.show_steps(done, done if entry.state == State.GOOD_ENOUGH else total)
-        self.count.setText(f"{done} of {total} saved")
-        if entry.state != State.RUNNING:
+        job, running = entry.job, entry.state == State.RUNNING
+        endless = isinstance(job, Continuous) or (isinstance(job, TimeLapse) and not job.repeat)
+        whole = done if entry.state == State.GOOD_ENOUGH else total
+        self.bar.show_steps(*((run.taken, run.total) if endless else (done, whole)))
+        self.count.setText(f"{done} saved" if endless else f"{done} of {whole} saved")
+        if not running:
             self.left.setText(entry.state.value)
-        elif isinstance(entry.job, Continuous):
+        elif run.next_due_s:
+            self.left.setText(f"next in {wording.duration(run.next_due_s - time.time())}")
+        elif isinstance(job, Continuous):
             self.left.setText("until stopped")
+        elif isinstance(job, TimeLapse):
+            self.left.setText(
+                f"frame: {wording.duration((run.total - run.taken) * run.mask_s)} left"
+            )
         else:
             self.left.setText(f"{wording.duration((total - done) * run.mask_s)} left")

@@ -92,7 +92,7 @@ class RunBrowser(Card):
             self._drawing.cancel()
         elif not self._drawing.busy:
             keep = partial(self._keep_thumbnail, lacking[0])
-            self._drawing.ask(partial(small_image, lacking[0].paths), keep, keep)
+            self._drawing.ask(partial(small_image, lacking[0].frames[0]), keep, keep)
 
     def _keep_thumbnail(self, listing: Listing, colours: NDArray[np.uint8] | Exception) -> None:
         """A run that gives no image says why once it is selected."""
@@ -111,12 +111,15 @@ class RunBrowser(Card):
 
 
 def _row(listing: Listing) -> tuple[Cell, ...]:
-    runs = f" in {len(listing.paths)} runs" if len(listing.paths) > 1 else ""
-    readings = (
-        (f"{listing.taken}, unfinished", "warning")
-        if listing.unfinished
-        else f"{listing.taken}{runs}"
-    )
+    readings: Cell = f"{listing.taken}"
+    if listing.unfinished:
+        readings = f"{listing.taken}, unfinished", "warning"
+    elif listing.kind == "recording":
+        readings = f"{listing.taken}, film"
+    elif listing.kind == "time-lapse":
+        readings = wording.counted(len(listing.frames), "frame")
+    elif listing.kind == "scan":
+        readings = f"{listing.taken} in {len(listing.paths)} runs"
     return (
         listing.sample or listing.paths[0].stem,
         (wording.moment(listing.started), "muted"),
