@@ -9,6 +9,7 @@ from PIL import Image
 import thzcam
 from thzcam.optics.masks import bernoulli
 from thzcam.results.result_file import load_result
+from thzcam.storage.run import RunInfo
 from thzcam.storage.run_file import save_run
 from thzcam.workflows.batch import plan_tasks, run_batch, run_task
 
@@ -53,6 +54,16 @@ def test_several_runs_for_one_file_are_solved_together_from_their_first_masks(cl
     result = load_result("both.h5")
     assert (status, result.readings_used, len(result.run_uuids)) == (0, 80, 2)
     assert "together" in printed
+
+
+def test_the_frames_of_a_recording_are_not_blended_unasked(cli, runs):
+    run = thzcam.load("runs/a.h5")
+    for index in range(2):
+        info = RunInfo(series="leaf", series_index=index)
+        save_run(thzcam.Run(run.masks, run.intensities, OPTICS, info=info), f"{index}.h5")
+    both = ["reconstruct", "0.h5", "1.h5", "-o", "a.tiff", *QUICK]
+    status, printed = cli(*both)
+    assert (status, "thzcam film" in printed, cli(*both, "--joint")[0]) == (1, True, 0)
 
 
 def test_a_bad_file_does_not_stop_a_batch(cli, runs):

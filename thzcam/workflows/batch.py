@@ -19,7 +19,7 @@ from thzcam.storage.calibration import Calibration, load_calibration
 from thzcam.storage.files import StrPath, list_files, reporting
 from thzcam.storage.nexus import kind_of
 from thzcam.storage.run import Role, Run
-from thzcam.storage.run_file import load
+from thzcam.storage.run_file import load, read_header
 from thzcam.validation import Count, checked, valid
 from thzcam.workflows.parallel import parallel_map
 
@@ -71,6 +71,11 @@ def plan_tasks(
         raise InputError(f"The name {files[0]} sets its format, so leave out --format.")
     if files and folders and len(runs) > 1 and not joint:
         raise InputError("Several runs go to one file only as one scene. Add --joint if they are.")
+    if files and len(runs) > 1 and not joint and _is_time_lapse(runs):
+        raise InputError(
+            "These runs are the frames of one recording, which one image would blend. Use thzcam "
+            "film, or a folder for an image of each. Add --joint if the scene stood still."
+        )
     endings = [_ending(form) for form in formats or ["png"]]
 
     tasks = []
@@ -196,6 +201,16 @@ def _find_runs(sources: Sequence[StrPath]) -> list[Path]:
     if not runs:
         raise InputError("Name at least one run file.")
     return list({run.resolve(): run for run in runs}.values())
+
+
+def _is_time_lapse(runs: list[Path]) -> bool:
+    """The runs of a scan share a series too. In format 1, only their stand-offs tell it apart."""
+    places = Counter(
+        (header.info.series, header.optics.standoff_mm)
+        for header in map(read_header, runs)
+        if header.info.series and getattr(header.info.series_plan, "kind", "") != "scan"
+    )
+    return any(count > 1 for count in places.values())
 
 
 def _ending(form: str) -> str:

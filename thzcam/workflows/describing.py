@@ -83,7 +83,6 @@ def _run(run: dict[str, Any]) -> Facts:
             run["range"] and "{:.4g} to {:.4g} {}".format(*run["range"], run["units"]).strip(),
         ),
         ("Masks", run["plan"] and _table(vars(run["plan"]))),
-        ("Scan", run["scan"] and f"stand-offs {_value(run['scan'].standoffs_mm)} mm"),
         ("Started", run["start_time"]),
         ("Duration", "" if run["duration_s"] is None else f"{run['duration_s']:.1f} s"),
         ("Resumed", f"{run['resumed']} times" if run["resumed"] else ""),
@@ -95,6 +94,7 @@ def _run(run: dict[str, Any]) -> Facts:
         *((device.capitalize(), _table(table)) for device, table in run["settings"].items()),
         ("Calibration", run["calibration_uuid"]),
         ("Series", run["series"]),
+        *([(plan.kind.capitalize(), _table(vars(plan)))] if (plan := run["series_plan"]) else []),
         ("UUID", run["uuid"]),
     ]
 
