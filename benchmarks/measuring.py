@@ -9,7 +9,8 @@ Results that carry a warning are left out, and counted.
 import argparse
 import time
 from collections import defaultdict
-from dataclasses import asdict, replace
+from dataclasses import astuple, replace
+from functools import partial
 
 import numpy as np
 from scenes import COL, ROW, measure, paper_optics, varied
@@ -17,8 +18,7 @@ from scipy.optimize import minimize
 
 import thzcam
 from thzcam.imaging import presenting
-from thzcam.imaging.solve.estimate import plateau
-from thzcam.results import error_model
+from thzcam.results import data, error_model
 from thzcam.results.error_model import FITTED, PriorErrors, draw_errors
 
 BENCHES = {
@@ -47,7 +47,7 @@ def plate(rng):
     scene = np.full(ROW.shape, rng.choice([0, 0, 1, rng.uniform(0.3, 0.8)]))
     if rng.random() < 0.5:
         inside = (abs(ROW) < rng.uniform(0.6, 0.9)) & (abs(COL) < rng.uniform(0.6, 0.9))
-        scene[inside] = rng.uniform(0.3, 0.9)
+        scene[inside] = rng.uniform(0.05, 0.97)
     for _ in range(rng.integers(2, 5)):
         turn = np.exp(1j * rng.uniform(0, 3) * rng.integers(2))
         places = (COL + 1j * ROW - complex(*rng.uniform(-0.6, 0.6, 2))) * turn
@@ -55,7 +55,7 @@ def plate(rng):
         shape = (
             abs(places) < a if rng.integers(2) else (abs(places.real) < a) & (abs(places.imag) < b)
         )
-        scene[shape] = rng.choice([0, 1, *rng.uniform(0.2, 0.9, 2)])
+        scene[shape] = rng.choice([0, 1, *rng.uniform(0.03, 0.97, 2)])
     return scene if scene.mean() > 0.05 and np.ptp(scene) > 0.3 else plate(rng)
 
 
@@ -72,7 +72,9 @@ def imaged(scene, seed, side=28, rate=0.5, masks="bernoulli", plastic=False, **b
         result = thzcam.reconstruct([run for run, _ in runs], scene="complex")
         return result, "phase", np.angle(runs[0][1])
     run, truth = measure(scene, count, masks, optics, seed, **bench)
-    return thzcam.reconstruct(run), "image", truth / (1 if optics.gain else plateau(truth))
+    result = thzcam.reconstruct(run)
+    unit = np.median(truth[result.error_models["image"].anchor]) if result.relative else 1
+    return result, "image", truth / unit
 
 
 def regions_of(truth, rng):
@@ -107,21 +109,16 @@ def cases_of(parts, seed):
     return cases
 
 
-def misses(cases, prior=FITTED):
+def misses(cases):
     """For each bench and kind of region, the true and the stated errors."""
     found = defaultdict(list)
     for name, result, of, truth, regions in cases:
-        values, sd = (
-            result.maps[of],
-            result.maps[{"image": "uncertainty"}.get(of, "phase_uncertainty")],
-        )
-        draws = draw_errors(values, sd, result.error_models[of], of == "phase", prior)
+        draws = replace(result).error_draws(of)  # A copy has forgotten its earlier draws.
         for kind, weights in regions.items():
             stated = np.sqrt(np.mean(np.tensordot(weights, draws, ([1, 2], [1, 2])) ** 2, axis=1))
+            true = np.tensordot(weights, result.maps[of] - truth)
             for group in (name, "all"):
-                found[group, kind] += zip(
-                    np.tensordot(weights, values - truth), stated, strict=True
-                )
+                found[group, kind] += zip(true, stated, strict=True)
     return {key: np.array(pairs).T for key, pairs in found.items()}
 
 
@@ -129,32 +126,15 @@ def truthfulness(true, stated):
     return f"{np.sqrt(np.mean((true / stated) ** 2)):4.2f} {np.mean(abs(true) < 2 * stated):4.0%}"
 
 
-def means(parts, cases=None, prior=FITTED):
+def means(parts, cases=None):
     cases = cases or cases_of(parts, seed=2)
-    found = misses(cases, prior)
+    found = misses(cases)
     print("A region's mean: rms of true over stated error, and the share within two errors")
     print(f"{'':16}parts", *(f"{kind:>10}" for kind in KINDS))
     for name in [*BENCHES, "all"]:
         cells = (truthfulness(*found[name, k]) if (name, k) in found else "" for k in KINDS)
         count = sum(name in (case[0], "all") for case in cases)
         print(f"{name:16}{count:5}", *(f"{cell:>10}" for cell in cells))
-
-
-def fit(parts, cases=None):
-    """By the likelihood of Student's t with 6 degrees of freedom, since the tails are long."""
-    cases = cases or cases_of(parts, seed=1)
-
-    def cost(logs):
-        found = misses(cases, PriorErrors(*np.exp(logs)))
-        pairs = (found["all", kind] for kind in KINDS[:4])
-        return sum(np.mean(np.log(s) + 3.5 * np.log1p((e / s) ** 2 / 4)) for e, s in pairs)
-
-    start = np.log(list(asdict(FITTED).values()))
-    simplex = start + 0.4 * np.vstack([0 * start, -np.eye(len(start))])
-    best = minimize(
-        cost, start, method="Nelder-Mead", options={"initial_simplex": simplex, "maxfev": 50}
-    )
-    print(PriorErrors(*np.exp(best.x).round(4).tolist()))
 
 
 def holes_of(runs, seed):
@@ -167,10 +147,11 @@ def holes_of(runs, seed):
             yield name, result, replace(result, image=truth, uncertainty=None), (y_mm, x_mm)
 
 
-def holes(parts, cases=None):
+def hole_misses(cases):
     """The simulator draws in ninths of a pixel, so the truth is measured on its own picture."""
     found = defaultdict(list)
-    for name, result, truth, (y_mm, x_mm) in cases or holes_of(round(50 * parts / 12), seed=3):
+    for name, result, truth, (y_mm, x_mm) in cases:
+        result = replace(result)
         hole, exact = (each.hole((y_mm, x_mm)) for each in (result, truth))
         found[name, "diameter"].append(
             (hole.diameter_mm - exact.diameter_mm, hole.diameter_error_mm)
@@ -180,14 +161,41 @@ def holes(parts, cases=None):
         )
         width, exact = (r.distance((y_mm, x_mm - 4), (y_mm, x_mm + 4)) for r in (result, truth))
         found[name, "edge to edge"].append((width.length_mm - exact.length_mm, width.error_mm))
+    return {key: np.array(pairs).T for key, pairs in found.items()}
+
+
+def holes(parts, cases=None):
+    found = hole_misses(cases or holes_of(round(50 * parts / 12), seed=3))
     print("A 4 mm hole, in mm: bias, rms and worst error; stated error; share within one and two")
-    for (name, what), pairs in found.items():
-        true, stated = np.array(pairs).T
+    for (name, what), (true, stated) in found.items():
         print(
             f"{name:11}{what:13} {true.mean():+.3f} {np.sqrt(np.mean(true**2)):.3f} "
             f"{abs(true).max():.3f}  {np.median(stated):.3f}  "
             f"{np.mean(abs(true) < stated):4.0%} {np.mean(abs(true) < 2 * stated):4.0%}"
         )
+
+
+def fit(parts, cases=None, hole_cases=None):
+    """Bring the rms of true over stated error near 1 in every group, on parts of its own."""
+    cases, hole_cases = (
+        cases or cases_of(parts, seed=1),
+        hole_cases or list(holes_of(parts, seed=5)),
+    )
+
+    def cost(logs):
+        data.draw_errors = partial(draw_errors, prior=PriorErrors(*np.exp(logs)))
+        found = misses(cases)
+        groups = [found[key] for key in found if key[1] in KINDS[1:4] or key == ("all", "0 or 1")]
+        groups += hole_misses(hole_cases).values()
+        factors = np.log([np.mean((true / stated) ** 2) for true, stated in groups])
+        return np.mean(factors**2 * np.where(factors > 0, 2, 1))  # Too small an error is worse.
+
+    start = np.log(astuple(FITTED))
+    simplex = start + 0.5 * np.vstack([0 * start, -np.eye(len(start))])
+    best = minimize(
+        cost, start, method="Nelder-Mead", options={"initial_simplex": simplex, "maxfev": 40}
+    )
+    print(PriorErrors(*np.exp(best.x).round(3).tolist()), f"cost {best.fun:.3f}")
 
 
 def pairs_of(parts):

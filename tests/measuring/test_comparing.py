@@ -38,9 +38,9 @@ def test_a_crack_is_marked_where_it_is_and_nowhere_else(imaged, plate, tmp_path)
 
 
 def test_a_faint_wide_change_shows_though_no_pixel_alone_would(imaged, plate):
-    stained = imaged(lambda y, x: plate(y, x) + 0.045 * (np.hypot(y - 2.5, x + 2) < 2.4))
+    stained = imaged(lambda y, x: plate(y, x) + 0.06 * (np.hypot(y - 2.5, x + 2) < 2.4))
     change = thzcam.compare(imaged(plate), stained)
-    assert abs(change.difference / change.error).max() < 5
+    assert abs(change.difference / change.error).max() < 6
     assert change.spots[0].centre_mm == pytest.approx((2.5, -2), abs=0.3)
 
 

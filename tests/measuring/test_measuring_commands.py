@@ -58,7 +58,7 @@ def test_the_verdict_is_the_exit_status(cli):
     statuses = [cli("compare", "good.h5", name)[0] for name in ("good.h5", "chipped.h5", "no.h5")]
     assert statuses == [0, 1, 2]
     found = json.loads(cli("compare", "good.h5", "chipped.h5", "--json", "-o", "a.svg")[1])
-    assert found["spots"][0]["centre_mm"] == pytest.approx([3, -3], abs=0.1)
+    assert found["spots"][0]["centre_mm"] == pytest.approx([3, -3], abs=0.25)
     assert (found["warning_kinds"], Path("a.svg").is_file()) == (["few-masks"], True)
 
 

@@ -44,10 +44,9 @@ def error_models(
     unexplained = np.sum(patterns[0] ** 2) + _CROSSTALK * np.sum(seen * sds**2)
     noise = float(unexplained) / problem.degrees_of_freedom + float(TINY)
 
-    # The share by which the readings want the scene brighter, and how well they know that.
+    # The share by which the readings want the scene brighter.
     precision = float(np.sum(brighter**2)) / noise + _WIDEST_SCALE_ERROR**-2
     too_dim = float(np.vdot(brighter, jacobian.misfit)) / noise / precision
-    scale_error = float(np.sqrt(too_dim**2 + gain_error**2))
 
     models, crosstalk = [], np.sum((totals * sds) ** 2, axis=(1, 2))
     for index, diagonal in enumerate(seen):
@@ -57,6 +56,6 @@ def error_models(
         information = gaussian_filter(power, 1.0) / np.float32(noise)
         pull = pulled[0, index] / np.float32(noise)
         total = totals[index] / np.float32(np.sqrt(noise + crosstalk.sum() - crosstalk[index]))
-        scale = _PHASE_SCALE_ERROR if index else scale_error
-        models.append(ErrorModel(information, light, pull, total, scale))
+        scales = (0.0, _PHASE_SCALE_ERROR) if index else (too_dim, gain_error)
+        models.append(ErrorModel(information, light, pull, total, *scales))
     return models

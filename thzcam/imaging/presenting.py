@@ -20,6 +20,8 @@ from thzcam.results.error_model import ErrorModel
 from thzcam.results.result import Result
 from thzcam.storage.run import Run
 
+_PLATEAU_ERROR = 0.02  # Of which pixels count as the brightest plateau: benchmarks/measuring.py.
+
 
 def present(
     runs: Sequence[Run],
@@ -84,6 +86,8 @@ def _error_models(
         tangents = np.array([phasor, 1j * scene], np.complex64)
     gain_error = run.info.calibration_errors.get("gain", 0.0) / abs(optics.gain or math.inf)
     gain_error /= 1 if optics.detection == "bucket" else 2
+    if not corrected.observations.absolute:
+        gain_error = _PLATEAU_ERROR
     models = error_models(corrected.problem(), scene, tangents, np.array(sds), gain_error)
     anchors = {"image": None if corrected.observations.absolute else _about(image, 1, sds[0])}
     if estimated.phase is not None:

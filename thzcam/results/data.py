@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from thzcam.errors import InputError
 from thzcam.notes import Note
 from thzcam.optics.model import Optics
-from thzcam.results.error_model import ErrorModel, draw_errors
+from thzcam.results.error_model import ErrorModel, bench_errors, draw_errors
 from thzcam.results.grid import Grid
 
 Image = NDArray[np.float64]
@@ -95,22 +95,23 @@ class ResultData:
             raise InputError(f"This result has no {name}. {need}.")
         return self.maps[name]
 
-    def error_draws(self, name: MapName = "image") -> NDArray[np.float32]:
+    def error_draws(self, name: MapName = "image", of_bench: bool = True) -> NDArray[np.float32]:
         """Errors that a map may well have, (draws, rows, cols); none if it has no uncertainty.
 
         Whatever is computed from the map has the spread that it shows with each of these added.
+        `of_bench=False` leaves out what all results of a bench share, such as its gain's error.
         """
         values, sd = self.required_map(name), self.maps.get(UNCERTAINTY_OF[name])
         if sd is None:
             return np.zeros((0, *values.shape), np.float32)
         if name == "thickness_mm" and self.phase_uncertainty is not None:
             mm_per_rad = sd.sum() / (self.phase_uncertainty.sum() or 1)
-            return self.error_draws("phase") * np.float32(mm_per_rad)
-        drawn = vars(self).setdefault("_drawn", {})
+            return self.error_draws("phase", of_bench) * np.float32(mm_per_rad)
+        drawn, model = vars(self).setdefault("_drawn", {}), self.error_models.get(name)
         if name not in drawn:
-            drawn[name] = draw_errors(values, sd, self.error_models.get(name), name == "phase")
-            drawn[name].flags.writeable = False
-        return np.asarray(drawn[name])
+            ceiling = None if name != "image" else np.inf if self.relative else 1.0
+            drawn[name] = draw_errors(values, sd, model, ceiling)
+        return np.asarray(drawn[name] + bench_errors(values, model if of_bench else None))
 
     def facts(self) -> dict[str, Any]:
         """All that it holds beside its maps, as strings, numbers, lists and tables."""

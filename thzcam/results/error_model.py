@@ -16,7 +16,11 @@ from numpy.typing import NDArray
 Maps = NDArray[Any]
 
 DRAWS = 48  # A stated error is then itself good to a tenth.
-_STEPS = 12  # Of conjugate gradients. More change no error by 2 %.
+_SPILL = 0.3  # The share of a pixel's variance given to its neighbours: σ comes from few draws.
+# For errors of a known size. The patterns are orthogonal, so that the variances add exactly.
+_SIGNS = np.tile([[1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]], DRAWS // 4)[..., None, None]
+_SCALE_ERROR = 0.003  # What the pixels' coarseness leaves even of a perfect bench's total.
+_STEPS = 10  # Of conjugate gradients. More change the errors by a few per cent.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +31,8 @@ class ErrorModel:
     light: Maps  # How much better than on average they see each pixel.
     pull: Maps  # The slope of their log-likelihood at the map: what the prior has overruled.
     total: Maps  # Weights whose sum with the map they know best: to ±1.
-    scale_error: float = 0.0  # Relative, and common to all pixels: that of the gain.
+    too_dim: float = 0.0  # The share by which they want the whole map brighter. Not in `pull`.
+    bench_error: float = 0.0  # Relative, and common to all pixels and to all results of the bench.
     anchor: Maps | None = None  # The pixels by which the map's 1, or a phase's 0, was set.
 
 
@@ -35,11 +40,11 @@ class ErrorModel:
 class PriorErrors:
     """The errors before the readings have their say, in units of each pixel's σ."""
 
-    alone: float = 0.8
-    shared: float = 0.7  # With the pixels within about `reach_px`.
+    alone: float = 0.7
+    shared: float = 1.0  # With the pixels within about `reach_px`.
     reach_px: float = 2.0
-    spill: float = 0.3  # The share of a pixel's variance that belongs to its neighbours.
-    floor: float = 0.003  # In the map's units: clipping at 0 and 1 makes some σ vanish.
+    near_bound: float = 0.7  # The most that σ can be, over a pixel's distance from 0 or 1.
+    least_sd: float = 0.001  # Of a transmission, or in radians.
 
 
 FITTED = PriorErrors()
@@ -49,18 +54,21 @@ def draw_errors(
     values: Maps,
     sd: Maps,
     model: ErrorModel | None,
-    is_phase: bool = False,
+    ceiling: float | None,
     prior: PriorErrors = FITTED,
 ) -> Maps:
     """Errors that the map may well have, (draws, rows, cols). The same each time.
 
-    With no model, the readings get no credit, and so the means of large regions err less than this.
+    A transmission lies between 0 and its `ceiling`, and a phase has None. With no model the
+    readings get no credit, so the errors are too large.
     """
     from scipy.ndimage import gaussian_filter
 
-    variance = np.nan_to_num(sd) ** 2
-    variance = (1 - prior.spill) * variance + prior.spill * gaussian_filter(variance, 0.7)
-    sd, spectrum = np.sqrt(variance + prior.floor**2, dtype=np.float32), _spectrum(sd.shape, prior)
+    bounded = ceiling is not None and model is not None
+    gap = np.minimum(values, (ceiling or 0) - values).clip(min=0) if bounded else np.inf
+    sd = np.fmin(np.nan_to_num(sd), prior.near_bound * gap)
+    variance = (1 - _SPILL) * sd**2 + _SPILL * gaussian_filter(sd**2, 0.7) + prior.least_sd**2
+    sd, spectrum = np.sqrt(variance, dtype=np.float32), _spectrum(sd.shape, prior)
     rng = np.random.default_rng(0)
     free, noise = rng.standard_normal((2, DRAWS, *sd.shape), np.float32)
     if model is None:
@@ -76,19 +84,23 @@ def draw_errors(
     def back(z: Maps) -> Maps:
         return np.asarray(spectrum * to_cosines(lit * from_cosines(clarity * z)))
 
-    known = spectrum * to_cosines(sd * np.array([model.total, model.pull], np.float32))
+    pull = model.pull * np.minimum(gap / sd, 1)  # At a bound it is no sign of a bias.
+    known = spectrum * to_cosines(sd * np.array([model.total, pull], np.float32))
     solved = _solve(lambda y: y + back(seen(y)), np.concatenate([known, free + back(noise)]))
     along, errors = np.split(sd * from_cosines(spectrum * solved), [1])
     # The total is known so much better than the rest that it would stall the solver.
     excess = np.tensordot(errors, model.total) + np.append(0, rng.standard_normal(DRAWS))
     errors = errors - excess[:, None, None] * along / (np.vdot(along, model.total) + 1)
-    bias, scatter = errors[0], errors[1:]
-    # Signs by two patterns that are orthogonal, so that the two variances add exactly.
-    signs = np.tile([[1, 1], [-1, 1], [1, -1], [-1, -1]], (DRAWS // 4, 1))
-    errors = scatter + np.tensordot(signs, [bias, model.scale_error * values], 1)
+    errors[0] += model.too_dim * values
     if model.anchor is not None and (anchor := model.anchor.astype(bool)).any():
-        errors -= errors[:, anchor].mean(axis=1)[:, None, None] * (1 if is_phase else values)
-    return np.asarray(errors, np.float32)
+        errors -= errors[:, anchor].mean(axis=1)[:, None, None] * (1 if ceiling is None else values)
+    bias, scatter = errors[0], errors[1:]
+    return np.asarray(scatter + _SIGNS[0] * bias + _SIGNS[1] * _SCALE_ERROR * values, "f4")
+
+
+def bench_errors(values: Maps, model: ErrorModel | None) -> Maps:
+    """What adds to those draws, but cancels between two results of one bench."""
+    return np.asarray(_SIGNS[2] * (model.bench_error if model else 0.0) * values, np.float32)
 
 
 def to_cosines(maps: Maps) -> Maps:

@@ -15,8 +15,11 @@ Pixels = NDArray[np.bool_]
 # A faint change shows only in the mean of many pixels, so each is judged at several blurs.
 _BLURS_PX = (0.0, 1.0, 2.0, 4.0)
 _FALSE_ALARMS = 1e-3  # The share of like pairs that would differ, if the errors were Gaussian.
+# They are not: the prior sometimes misplaces an edge with confidence. In benchmarks/measuring.py,
+# like parts differ by up to 1.3 times the Gaussian threshold, and cracked ones by 2 times or more.
+_LONG_TAILS = 1.45
 _ADJOINING = 3.0  # Standard errors that suffice for a pixel next to one that has changed.
-# These two are set by benchmarks/measuring.py. Moving a map by part of a pixel errs at its edges.
+# Moving a map by part of a pixel errs at its edges. The same script checks these.
 _RESAMPLING = 0.08  # Of the edge's height.
 _POSE_ERROR_PX = 0.05
 
@@ -47,7 +50,9 @@ class Difference:
         from scipy.special import stdtrit
 
         tests = self.compared.sum() * sum(1 / (1 + 2 * np.pi * blur**2) for blur in _BLURS_PX)
-        return float(-stdtrit(sum(map(len, self.errors[:2])), _FALSE_ALARMS / (2 * tests)))
+        return -_LONG_TAILS * float(
+            stdtrit(sum(map(len, self.errors[:2])), _FALSE_ALARMS / (2 * tests))
+        )
 
     def error_at(self, blur_px: float) -> Image:
         """The standard error of the local mean."""

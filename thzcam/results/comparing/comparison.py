@@ -83,22 +83,22 @@ class Comparison:
         }
 
     def figure(self) -> "Figure":
-        from thzcam.results.export.page import (  # Matplotlib is slow to load.
+        from thzcam.results.export.sheet import (  # Matplotlib is slow to load.
             TITLE_POINTS,
-            Page,
+            Sheet,
             trace,
         )
 
-        page = Page(self.other.grid, 3, None, PLAIN.dpi)
-        page.write(self.verdict, _DIFFERENT_COLOUR if self.differs else _SAME_COLOUR, TITLE_POINTS)
+        sheet = Sheet(self.other.grid, 3, None, PLAIN.dpi)
+        sheet.write(self.verdict, _DIFFERENT_COLOUR if self.differs else _SAME_COLOUR, TITLE_POINTS)
         named = {"Good": self.good.sample[:150], "Other": self.other.sample[:150]}
-        page.write(" · ".join(f"{role}: {name}" for role, name in named.items() if name.strip()))
-        for axes in page.add_maps(list(self.panels.values()))[1:]:
+        sheet.write(" · ".join(f"{role}: {name}" for role, name in named.items() if name.strip()))
+        for axes in sheet.add_maps(list(self.panels.values()))[1:]:
             trace(axes, self.outlines_mm)
-        page.warn(self.warnings)
+        sheet.warn(self.warnings)
         for correction in self.corrections:
-            page.write(correction)
-        return page.finished()
+            sheet.write(correction)
+        return sheet.finished()
 
     @property
     def outlines_mm(self) -> list[NDArray[np.float64]]:

@@ -32,7 +32,10 @@ def compare(
     """
     good, other = as_result(good), as_result(other)
     names = _maps_to_compare(good, other, of)
-    pairs = {name: (Ensemble.of(good, name), Ensemble.of(other, name)) for name in names}
+    pairs = {
+        n: (Ensemble.of(good, n, of_bench=False), Ensemble.of(other, n, of_bench=False))
+        for n in names
+    }
     shown, grid = names[0], other.grid
     pose = find_pose(*(each.values for each in pairs[shown])) if align else Pose()
     shift_mm = (pose.down_px * grid.pixel_mm, pose.across_px * grid.pixel_mm)

@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from thzcam.errors import require_choice
 from thzcam.results.data import ResultData
-from thzcam.results.export.page import (
+from thzcam.results.export.panels import Panel, panels_of
+from thzcam.results.export.sheet import (
     POINTS,
     TITLE_POINTS,
     WARNING_COLOUR,
-    Page,
+    Sheet,
     show_map,
     trace,
     wrapped,
 )
-from thzcam.results.export.panels import Panel, panels_of
 from thzcam.results.export.style import PLAIN, FigureStyle
 from thzcam.results.grid import Grid
 
@@ -30,26 +30,26 @@ _CURVE_WIDTH_MM = 160
 def draw(result: ResultData, style: FigureStyle = PLAIN) -> Figure:
     """The maps with axes in mm, and below them the warnings and corrections."""
     rows = _rows(result, style)
-    page = Page(result.grid, len(rows[0]), style.width_mm, style.dpi)
+    sheet = Sheet(result.grid, len(rows[0]), style.width_mm, style.dpi)
     if style.notes:
         if result.sample.strip():
-            page.write(result.sample[:300], "black", TITLE_POINTS)
-        page.write(_caption(result))
+            sheet.write(result.sample[:300], "black", TITLE_POINTS)
+        sheet.write(_caption(result))
     shown = {
         name: axes
         for row in rows
-        for name, axes in zip(row, page.add_maps(list(row.values())), strict=True)
+        for name, axes in zip(row, sheet.add_maps(list(row.values())), strict=True)
     }
     for number, mark in enumerate(style.measurements, 1):
         if mark.of in shown:
             trace(shown[mark.of], mark.outlines_mm, str(number))
-        page.write(f"{number}. {mark.of.removesuffix('_mm').capitalize()}: {mark}", "black")
+        sheet.write(f"{number}. {mark.of.removesuffix('_mm').capitalize()}: {mark}", "black")
     if style.warnings:
         doubts = (warning for mark in style.measurements for warning in mark.warnings)
-        page.warn(list(dict.fromkeys([*result.warnings, *doubts])))
+        sheet.warn(list(dict.fromkeys([*result.warnings, *doubts])))
     for correction in result.corrections if style.notes else []:
-        page.write(f"Corrected: {correction}")
-    return page.finished()
+        sheet.write(f"Corrected: {correction}")
+    return sheet.finished()
 
 
 def draw_into(axes: Axes, result: ResultData, style: FigureStyle) -> AxesImage:
@@ -84,14 +84,14 @@ def draw_curve(
     title: str,
     warnings: Sequence[str],
 ) -> Figure:
-    page = Page(Grid((1, 1), 1.0), 1, _CURVE_WIDTH_MM, PLAIN.dpi)
-    axes = page.add_plot(title + ", ± 1σ" * bool(np.isfinite(errors).any()))
+    sheet = Sheet(Grid((1, 1), 1.0), 1, _CURVE_WIDTH_MM, PLAIN.dpi)
+    axes = sheet.add_plot(title + ", ± 1σ" * bool(np.isfinite(errors).any()))
     axes.fill_between(along_mm, values - errors, values + errors, alpha=0.25, linewidth=0)
     axes.plot(along_mm, values, ".-", markersize=4)
     axes.set(xlabel="Along the line (mm)", xlim=(0, along_mm[-1]))
     axes.grid(alpha=0.3)
-    page.warn(warnings)
-    return page.finished()
+    sheet.warn(warnings)
+    return sheet.finished()
 
 
 def _chosen(result: ResultData, style: FigureStyle) -> dict[str, Panel]:
@@ -117,7 +117,7 @@ def _rows(result: ResultData, style: FigureStyle) -> list[dict[str, Panel]]:
     height, width = result.image.shape
     if style.names or (len(values) == 1 and width <= 2 * height):
         values = list(panels)
-    most = 3 if style.width_mm is None else Page.columns_in(style.width_mm)
+    most = 3 if style.width_mm is None else Sheet.columns_in(style.width_mm)
     return [
         {name: panels[name] for name in names[at : at + most]}
         for names in (values, [name for name in panels if name not in values])

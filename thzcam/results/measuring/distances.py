@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from thzcam.errors import InputError
 from thzcam.results.data import MapName, ResultData
 from thzcam.results.grid import Point
-from thzcam.results.measuring.ensemble import Ensemble, Measured, plus_minus, with_error
+from thzcam.results.measuring.ensemble import Ensemble, Measured, level_of, plus_minus, with_error
 from thzcam.results.measuring.holes import (
     LEAST_STEP,
     LEAST_STEP_ERRORS,
@@ -103,15 +103,15 @@ def _edges(curves: NDArray[np.float64], least_step: float) -> list[int]:
         return []
     steps, errors = with_error(curves[:, 2 * half :] - curves[:, : -2 * half])
     least_step = max(least_step, _LEAST_OF_LARGEST * abs(steps).max())
-    heights = np.fmax(least_step, LEAST_STEP_ERRORS * errors)
-    found = (find_peaks(s * steps, heights, prominence=least_step / 2)[0] for s in (1, -1))
+    height = np.fmax(least_step, LEAST_STEP_ERRORS * np.median(errors))
+    found = (find_peaks(s * steps, height, prominence=least_step / 2)[0] for s in (1, -1))
     return sorted(int(peak) + half for peaks in found for peak in peaks)
 
 
 def _edge_place(curves: NDArray[np.float64], near: int, low: int, high: int) -> NDArray[np.float64]:
     """Where in each curve a sharp step between the same levels would enclose the same area."""
     left, right = max(low, near - _REACH), min(high, near + _REACH)
-    before = curves[:, max(low, left - _REACH) : left + 1].mean(axis=1, keepdims=True)
-    after = curves[:, right : min(high, right + _REACH) + 1].mean(axis=1, keepdims=True)
+    before = level_of(curves[:, max(low, left - _REACH) : left + 1])[:, None]
+    after = level_of(curves[:, right : min(high, right + _REACH) + 1])[:, None]
     shares = (after - curves[:, left : right + 1]) / (after - before)
     return np.asarray(left + np.trapezoid(shares, axis=1))

@@ -19,9 +19,9 @@ class Ensemble:
     grid: Grid
 
     @classmethod
-    def of(cls, result: ResultData, name: MapName) -> Self:
-        values = result.required_map(name)
-        return cls(np.concatenate([values[None], values + result.error_draws(name)]), result.grid)
+    def of(cls, result: ResultData, name: MapName, of_bench: bool = True) -> Self:
+        values, errors = result.required_map(name), result.error_draws(name, of_bench)
+        return cls(np.concatenate([values[None], values + errors]), result.grid)
 
     @property
     def values(self) -> Image:
@@ -33,6 +33,12 @@ def with_error(readouts: NDArray[Any]) -> tuple[Any, Any]:
     value, others = readouts[0], readouts[1:]
     error = np.sqrt(np.mean((others - value) ** 2, axis=0)) if len(others) else value * np.nan
     return (value, error) if value.ndim else (float(value), float(error))
+
+
+def level_of(samples: NDArray[Any]) -> NDArray[Any]:
+    """In each map, the mean of (maps, samples) of one level, in which the surer count for more."""
+    weights = 1 / (np.nan_to_num(with_error(samples)[1]) ** 2 + 1e-12)
+    return np.asarray(np.average(samples, axis=1, weights=weights))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -9,7 +9,7 @@ from thzcam.errors import InputError
 from thzcam.notes import Note
 from thzcam.results.data import Image, MapName, ResultData
 from thzcam.results.grid import Point
-from thzcam.results.measuring.ensemble import Ensemble, Measured, plus_minus, with_error
+from thzcam.results.measuring.ensemble import Ensemble, Measured, level_of, plus_minus, with_error
 
 Pixels = NDArray[np.bool_]
 
@@ -75,7 +75,7 @@ def hole_shares(ensemble: Ensemble, inside_mm: Point) -> tuple[NDArray[np.float6
     # A neighbouring feature is no part of the surroundings.
     outside = np.quantile(values[ring], 0.5, method="lower")
     ring &= abs(values - outside) <= abs(values[plateau].mean() - outside) / 3
-    inner, outer = (ensemble.maps[:, at].mean(axis=1)[:, None, None] for at in (plateau, ring))
+    inner, outer = (level_of(ensemble.maps[:, at])[:, None, None] for at in (plateau, ring))
     shares = np.where(reach & ~core, (ensemble.maps - outer) / (inner - outer), core)
     return shares, [] if core.any() else [unresolved("The hole")]
 

@@ -30,7 +30,7 @@ _MAP_SIDE, _LONGEST_SIDE, _SHORTEST_SIDE, _NARROWEST_PAGE = 2.9, 5.0, 0.7, 5.0
 _MM_PER_INCH = 25.4
 
 
-class Page:
+class Sheet:
     """A figure that is filled from the top down, with so many `columns` of maps."""
 
     def __init__(self, grid: Grid, columns: int, width_mm: float | None, dpi: float) -> None:
