@@ -73,3 +73,20 @@ def test_quick_commands_load_no_heavy_library(cli, scan, arguments):
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"torch", "scipy", "matplotlib", "numba", "PySide6"}
+
+
+def test_a_trace_is_imported_with_masks_by_recipe(cli, scan):
+    Path("y.csv").write_text("Power (dBm)\n" + "0\n-3\n" * 3 + "0\n-9\n" * 3)
+    options = ["--masks", "raster", "--count", 3, "--samples-per-mask", 2, "--pairs", "blocks"]
+    status, printed = cli(*IMPORT, *options)
+    assert status == 0
+    assert "6 readings in dBm" in printed
+    run = thzcam.load("run.h5")
+    assert run.intensities.tolist() == [-3, -3, -3, -9, -9, -9]
+    assert run.masks.sum((1, 2)).tolist() == [1, 1, 1, 23, 23, 23]
+
+
+def test_the_place_of_the_mask_in_a_frame_can_be_given(cli, scan):
+    np.save("m.npy", np.pad(np.load("m.npy"), [(0, 0), (0, 9), (5, 9)], "symmetric"))
+    assert cli(*IMPORT, "--crop", 0, 5, 4, 6)[0] == 0
+    np.testing.assert_array_equal(thzcam.load("run.h5").masks, bernoulli((4, 6), 3))

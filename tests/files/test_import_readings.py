@@ -186,3 +186,15 @@ def test_one_matlab_file_may_hold_both(tmp_path):
 def test_text_past_a_limit_is_refused(read, text):
     with pytest.raises(thzcam.Error, match="beyond the limit"):
         read(text)
+
+
+@pytest.mark.parametrize("filler", [" ", " \t", "(", "[ "])
+def test_a_very_long_cell_is_passed_over(read, filler):
+    """At this length, a pattern that takes quadratic time would run for hours."""
+    lines = ["Scan" + filler * 1_500_000 + "3", *(f"{n} {x}" for n, x in enumerate(X))]
+    assert read("\n".join(lines)).intensities.tolist() == X
+
+
+def test_a_binary_file_is_called_so(read):
+    with pytest.raises(thzcam.InputError, match="not text"):
+        read(np.random.default_rng(0).bytes(5000).decode("latin-1"), encoding="latin-1")

@@ -24,7 +24,7 @@ def open_text(path: StrPath, max_bytes: int) -> TextIO:
         if (size := path.stat().st_size) > max_bytes:
             raise StorageError(f"{path} has {size:,} bytes, beyond the limit of {max_bytes:,}.")
         with path.open("rb") as file:
-            start = file.read(_TELLING_BYTES)
+            start = file.read(_TELLING_BYTES).replace(bytes(4), b"")  # Loggers pad their files.
         found = chardet.detect(start, max_bytes=_TELLING_BYTES, include_encodings=_ENCODINGS)
         return path.open(encoding=found["encoding"], errors="replace")
 

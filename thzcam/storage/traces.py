@@ -59,7 +59,7 @@ def settled_means(
 
 def _pulses(trigger: NDArray[Any], inverted: bool) -> tuple[Spans, Spans]:
     """Where each pulse starts and ends. As in a Schmitt trigger, a noisy edge counts once."""
-    lowest, highest = float(np.nanmin(trigger)), float(np.nanmax(trigger))
+    lowest, highest = float(np.fmin.reduce(trigger)), float(np.fmax.reduce(trigger))
     third = (highest - lowest) / 3
     low, high = trigger < lowest + third, trigger > highest - third
     decided = np.flatnonzero(low | high)

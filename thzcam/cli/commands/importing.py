@@ -34,6 +34,8 @@ def import_(
     notes: Annotated[str, Option(help="Anything to keep with the run.")] = "",
     column: Annotated[str | None, _of_readings("The column, by name or by number from 1.")] = None,
     quadrature: Annotated[str | None, _of_readings("The column of a lock-in's Y.")] = None,
+    phase: Annotated[str | None, _of_readings("The column of a field's phase.")] = None,
+    phase_units: Annotated[str | None, _of_readings("deg or rad.")] = None,
     units: Annotated[str | None, _of_readings("Such as mV, or dB, dBm or dBV.")] = None,
     decimal: Annotated[str | None, _of_readings('The decimal mark, "." or ",".')] = None,
     sheet: Annotated[str | None, _of_readings("The sheet of a workbook.")] = None,

@@ -54,7 +54,7 @@ def _trace_length(tables: dict[str, StoredArray], count: int, options: ImportOpt
 
 def _nothing_fits(arrays: dict[str, StoredArray], count: int) -> InputError:
     first = next(iter(arrays.values()), None)
-    if first and len(arrays) == 1 and len(first.long_sides) <= 1:
+    if first and len(arrays) == 1 and first.shape and len(first.long_sides) <= 1:
         return count_mismatch(first.size, count, f"shape {first.shape}")
     has_matrix = any(array.size == count for array in arrays.values())
     return InputError(

@@ -43,6 +43,8 @@ def listing(arrays: dict[str, StoredArray]) -> str:
 def naming(source: Source, otherwise: str) -> Iterator[None]:
     """Start each message about a source with its name."""
     name = source if isinstance(source, str | os.PathLike) else otherwise
+    if "\0" in str(name):
+        raise InputError(f"{name!r} cannot be the name of a file.")
     try:
         with reporting(f"read {name}"):
             yield

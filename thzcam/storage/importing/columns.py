@@ -6,21 +6,28 @@ import numpy as np
 
 from thzcam.errors import InputError
 from thzcam.storage.importing.options import ChoiceError, ColumnKey
-from thzcam.storage.importing.order import follows_the_scan
-from thzcam.storage.importing.table import Column
+from thzcam.storage.importing.order import is_counter, is_time, runs_on
+from thzcam.storage.importing.table import Column, Numbers
 
-_SIGNAL_NAMES = {"signal", "reading", "readings", "intensity", "intensities"}
-_SIGNAL_WORDS = _SIGNAL_NAMES | {"value", "voltage"}
+_SIGNAL_WORDS = {"signal", "reading", "readings", "intensity", "intensities", "value", "voltage"}
+# "Detector signal" and "reading_mV" leave no doubt. "Laser intensity" and "voltage" do.
+_SIGNAL_NAME = re.compile(
+    r"((detector|bucket|lock ?in|measured) )?(signal|readings?|intensity|intensities|value)"
+    r"( [pnuμm]?[vaw]| d ?b[mv]?)?"
+)
 # A name with one of these says that its column is not the detector's reading.
 _OTHER_WORDS = {
     *("ref", "reference", "monitor", "background", "dark", "offset", "aux", "bias", "source"),
     *("std", "stdev", "stddev", "sd", "sigma", "deviation", "variance", "err", "error", "noise"),
     *("stage", "position", "mm", "um", "μm", "px", "phase", "theta", "θ", "deg", "°", "rad"),
     *("freq", "frequency", "hz", "temp", "temperature", "°c", "humidity", "trigger", "sync"),
+    "quadrature",
 }
 _QUADRATURES = (("x", "y"), ("re", "im"), ("real", "imag"), ("real", "imaginary"), ("i", "q"))
-_DECIBELS = {"db": "dB", "dbm": "dBm", "dbv": "dBV"}
-_DECIBEL_UNIT = re.compile(r"(?<![a-z])(?i:db(?:m|v|w|c|fs|[muµμ][vw])?|decibels?)(?![a-z])|dBm?$")
+_DECIBELS = {"db": "dB", "decibel": "dB", "dbm": "dBm", "dbv": "dBV"}
+_DECIBEL_UNIT = re.compile(
+    r"((?:(?<![a-z])(?i:db)|dB)(?i:[muµμ]?[vw]|m|c|fs)?|(?i:decibel))(?:s|rms|pk|pp)?(?![a-z])"
+)
 
 
 def named(columns: list[Column], key: ColumnKey, option: str) -> Column:
@@ -38,9 +45,9 @@ def named(columns: list[Column], key: ColumnKey, option: str) -> Column:
 
 def evident_channels(columns: list[Column]) -> list[Column]:
     """The readings, or a lock-in's X and Y."""
-    if len(columns) == 1 and not follows_the_scan(columns[0], surely=True):
+    if len(columns) == 1 and not is_counter(columns[0]):
         return columns
-    measured = [c for c in columns if not follows_the_scan(c, surely=_is_signal(c))]
+    measured = [c for c in columns if not (is_counter(c) or _is_clock(c))]
     possible = [c for c in measured if not is_something_else(c)]
     for axes in _QUADRATURES:
         x, y = ([c for c in possible if axis in c.words] for axis in axes)
@@ -50,10 +57,13 @@ def evident_channels(columns: list[Column]) -> list[Column]:
             if all(_is_size_of(c, *x, *y) for c in others):
                 return x + y
             raise _cannot_tell(columns)
-    varied = [c for c in possible if _varies(c)]
-    if len(varied) == 1 and (_is_signal(varied[0]) or sum(map(_varies, measured)) == 1):
+    varied = [c for c in measured if _varies(c)]
+    signals = [c for c in measured if _is_signal(c)]
+    if len(varied) == 1 and (varied[0] in possible or not signals):
         return varied
-    if len(plain := [c for c in possible if _is_called_signal(c)]) == 1:
+    if len(signals) == 1 and signals == [c for c in varied if c in possible]:
+        return signals
+    if len(plain := [c for c in possible if _SIGNAL_NAME.fullmatch(" ".join(c.words))]) == 1:
         return plain
     raise _cannot_tell(columns)
 
@@ -71,6 +81,16 @@ def units_of(channels: list[Column], given: str | None) -> str:
     return "".join(found)
 
 
+def radians_of(phase: Column, given: str | None) -> Numbers:
+    said = given or phase.name.casefold()
+    if "deg" in said or "°" in said:
+        return np.deg2rad(phase.numbers())
+    if re.search(r"(?<![a-z])rad", said):
+        return phase.numbers()
+    choices = {"deg": "deg", "rad": "rad"}
+    raise ChoiceError(f"{phase.label} does not name its units.", "phase_units", choices)
+
+
 def in_decibels(units: str) -> bool:
     return units in _DECIBELS.values()
 
@@ -78,20 +98,20 @@ def in_decibels(units: str) -> bool:
 def _units_of(column: Column, given: str | None) -> str:
     said = f"{column.name} {column.stated_units}" if given is None else given
     if not (decibels := _DECIBEL_UNIT.search(said)):
-        return column.stated_units or column.bracketed if given is None else given
-    if decibels[0].casefold() not in _DECIBELS:
+        return (column.stated_units or column.bracketed) if given is None else given
+    if (name := decibels[1].casefold()) not in _DECIBELS:
         choices = {"dB": "dB (10 log of a power)", "dBV": "dBV (20 log of a voltage)"}
         raise ChoiceError(f"{column.label} is in {decibels[0]}.", "units", choices)
-    return _DECIBELS[decibels[0].casefold()]
+    return _DECIBELS[name]
+
+
+def _is_clock(column: Column) -> bool:
+    """A column that only rises may be a time without a name, or a signal that drifts."""
+    return not _is_signal(column) and (is_time(column) or runs_on(column.values))
 
 
 def _is_signal(column: Column) -> bool:
     return not _SIGNAL_WORDS.isdisjoint(column.words)
-
-
-def _is_called_signal(column: Column) -> bool:
-    """`Signal (V)` and `signal_mV` are, but not `laser intensity`."""
-    return re.sub(r" ([pnuμm]?[vaw]|d ?b[mv]?)$", "", " ".join(column.words)) in _SIGNAL_NAMES
 
 
 def _varies(column: Column) -> bool:

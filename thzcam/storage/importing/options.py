@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import combinations, islice
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -21,6 +21,8 @@ class ImportOptions:
 
     column: ColumnKey | None = None  # The readings, or a lock-in's X.
     quadrature: ColumnKey | None = None  # A lock-in's Y.
+    phase: ColumnKey | None = None  # Where `column` is a field's amplitude.
+    phase_units: Literal["deg", "rad"] | None = None
     units: str | None = None
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
@@ -48,7 +50,7 @@ class ImportOptions:
         check_fields(self)
         for one, other in (
             ("pairs", "negative"),
-            ("quadrature", "negative"),
+            *combinations(("quadrature", "phase", "negative"), 2),
             ("samples_per_mask", "trigger"),
             ("sort_by", "keep_order"),
         ):
@@ -56,6 +58,7 @@ class ImportOptions:
                 raise InputError(f"Give {flag(one)} or {flag(other)}, not both.")
         for one, needed in (
             ("quadrature", "column"),
+            ("phase", "column"),
             ("negative", "column"),
             ("skip_samples", "samples_per_mask"),
         ):

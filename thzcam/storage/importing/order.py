@@ -32,27 +32,22 @@ def stamp_column(place: int, name: str, cells: list[str]) -> Column | None:
     return Column(place, name, values, cells)
 
 
-def follows_the_scan(column: Column, surely: bool) -> bool:
-    """Whether it is an index or a time. Readings that only drift are neither, `surely`."""
-    return _is_counter(column) or (not surely and (_is_time(column) or _runs_on(column.values)))
-
-
 def sorted_rows(column: Column) -> Rows:
-    if not (_is_time(column) or _runs_on(column.values)):
+    if not (is_time(column) or runs_on(column.values)):
         return np.argsort(column.values, kind="stable")
     # Times are only turned round: they may tie, or start again at noon.
     steps = _steps(column.values)
     return slice(None, None, -1 if np.sum(steps < 0) > np.sum(steps > 0) else 1)
 
 
-def check_order(table: Table, column: Column, rows: Rows) -> None:
+def check_order(table: Table, column: Column, rows: Rows, may_drift: bool) -> None:
     """A dropped, doubled or sorted row would pair the readings after it with the wrong masks."""
     values = column.values[rows]
     steps = _steps(values)
     falls, rises = np.sum(steps < 0), np.sum(steps > 0)
-    if _is_counter(column):
+    if is_counter(column):
         astray = steps != np.diff(np.flatnonzero(np.isfinite(values)))
-    elif _is_time(column) or _runs_on(values):
+    elif is_time(column) or (runs_on(values) and not may_drift):
         is_reversed = falls > rises and _has_clock(column)
         astray = (steps < 0) & (is_reversed or falls > max(1, (falls + rises) / 4))  # Clocks wrap.
     else:
@@ -79,19 +74,19 @@ def _has_clock(column: Column) -> bool:
     return any(map(_CLOCK.search, column.cells[:3]))
 
 
-def _is_time(column: Column) -> bool:
+def is_time(column: Column) -> bool:
     return _has_clock(column) or not _TIME_WORDS.isdisjoint(column.words)
 
 
-def _runs_on(values: Numbers) -> bool:
+def runs_on(values: Numbers) -> bool:
     steps = _steps(values)
     one_way = (steps >= 0).all() or (steps <= 0).all()
     return bool(one_way and np.count_nonzero(steps) >= _FEWEST_FOR_A_TREND)
 
 
-def _is_counter(column: Column) -> bool:
+def is_counter(column: Column) -> bool:
     values = column.values[np.isfinite(column.values)]
-    if _is_time(column) or len(values) < 2 or (values != values.round()).any():
+    if is_time(column) or len(values) < 2 or (values != values.round()).any():
         return False
     is_named = not _INDEX_WORDS.isdisjoint(column.words) or column.name == "#"
     return bool(np.mean(np.diff(np.sort(values)) == 1) > (0.5 if is_named else 0.8))

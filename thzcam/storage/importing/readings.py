@@ -15,10 +15,18 @@ from thzcam.storage.importing.columns import (
     in_decibels,
     is_something_else,
     named,
+    radians_of,
     units_of,
 )
 from thzcam.storage.importing.options import ImportOptions
-from thzcam.storage.importing.order import Rows, check_order, follows_the_scan, sorted_rows
+from thzcam.storage.importing.order import (
+    Rows,
+    check_order,
+    is_counter,
+    is_time,
+    runs_on,
+    sorted_rows,
+)
 from thzcam.storage.importing.table import Column, Numbers, Table
 from thzcam.storage.importing.text.long_tables import long_table
 from thzcam.storage.importing.text.tables import TEXT_SUFFIXES, text_table
@@ -43,7 +51,7 @@ def read_table(source: Source, count: int, options: ImportOptions, ignored: str 
         return array_table(source, count, options, ignored)
     path = Path(source)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return workbook_table(path, None if options.is_trace else count, options)
+        return workbook_table(path, count, options, ignored)
     if options.is_trace:
         return long_table(path, options.decimal)
     return text_table(path, count, options.decimal)
@@ -60,18 +68,19 @@ def take_readings(table: Table, count: int, options: ImportOptions) -> Readings:
     if len(table) == count and (options.samples_per_mask or 1) > 1:
         channels = _samples_side_by_side(free, options)
         signals = [np.stack([column.numbers()[rows] for column in channels], 1).ravel()]
+        units = units_of(channels, options.units)
         taken = f"{channels[0].label} to {channels[-1].label}"
     else:
         channels = _channels(free, options)
-        signals = [column.numbers()[rows] for column in channels]
-        roles = ("", " for the negatives") if options.negative else (" as X", " as Y")
-        labels = [c.label + role * (len(channels) > 1) for c, role in zip(channels, roles)]  # noqa: B905
-        taken = " and ".join(labels)
+        signals, units, taken = _signals(channels, options)
+        signals = [signal[rows] for signal in signals]
     if not np.isfinite(signals[0]).any():
         raise InputError(f"{channels[0].label} holds no numbers.")
+    used = {*channels, trigger}
     for column in every:
-        if not (options.keep_order or column in (*channels, trigger) or is_something_else(column)):
-            check_order(table, column, rows)
+        if column not in used and not options.keep_order:
+            check_order(table, column, rows, may_drift=is_something_else(column))
+    taken += f", in the order of {sorter.label}" if sorter else ""
 
     overloads = [abs(signal) >= _SCPI_OVERLOAD for signal in signals]
     if options.is_trace:
@@ -82,18 +91,35 @@ def take_readings(table: Table, count: int, options: ImportOptions) -> Readings:
         taken += f", {usual:g} samples a mask, averaged without the first {options.unsettled:.0%}"
     if options.negative:
         signals, overloads = [np.stack(signals, 1).ravel()], [np.stack(overloads, 1).ravel()]
-    units = units_of(channels, options.units)
-    if len(signals) > 1 and in_decibels(units):
-        raise InputError(f"X and Y have signs, so they cannot be in {units}. Name one --column.")
     quadratures = signals[1] if len(signals) > 1 else np.full(len(signals[0]), np.nan)
-    taken += f", in the order of {sorter.label}" if sorter else ""
     return Readings(signals[0], quadratures, np.any(overloads, 0), units, taken)
 
 
+def _signals(channels: list[Column], options: ImportOptions) -> tuple[list[Numbers], str, str]:
+    """The numbers of one or two channels, their units, and what they were taken for."""
+    first, last = channels[0], channels[-1]
+    if options.phase:
+        size, units = first.numbers(), units_of([first], options.units)
+        if in_decibels(units):
+            size, units = 10 ** (size / 20), ""
+        field = size * np.exp(1j * radians_of(last, options.phase_units))
+        return [field.real, field.imag], units, f"{first.label} with the phase in {last.label}"
+    signals, units = [column.numbers() for column in channels], units_of(channels, options.units)
+    if first is last:
+        return signals, units, first.label
+    if options.negative:
+        return signals, units, f"{first.label} and {last.label} for the negatives"
+    if in_decibels(units):
+        raise InputError(f"X and Y have signs, so they cannot be in {units}. Name one --column.")
+    return signals, units, f"{first.label} as X and {last.label} as Y"
+
+
 def _channels(columns: list[Column], options: ImportOptions) -> list[Column]:
+    if not columns:
+        raise InputError("No column is left for the readings.")
     if options.column is None:
         return evident_channels(columns)
-    keys = {name: getattr(options, name) for name in ("column", "quadrature", "negative")}
+    keys = {name: getattr(options, name) for name in ("column", "quadrature", "phase", "negative")}
     channels = [named(columns, key, option) for option, key in keys.items() if key is not None]
     if len(set(channels)) < len(channels):
         raise InputError(f"{channels[0].label} is named twice.")
@@ -102,7 +128,7 @@ def _channels(columns: list[Column], options: ImportOptions) -> list[Column]:
 
 def _samples_side_by_side(columns: list[Column], options: ImportOptions) -> list[Column]:
     """A trace that has a row for each mask."""
-    samples = [column for column in columns if not follows_the_scan(column, surely=False)]
+    samples = [c for c in columns if not (is_counter(c) or is_time(c) or runs_on(c.values))]
     if len(samples) != options.samples_per_mask or options.column is not None:
         raise InputError(
             f"There is a row for each mask, so each needs {options.samples_per_mask} samples and "
@@ -118,7 +144,7 @@ def _spans(
         return triggered_spans(trigger.numbers()[rows], count, options.edge)
     each, skipped = options.samples_per_mask or 1, options.skip_samples
     if skipped is not None:
-        samples = min(samples - skipped, count * each)
+        samples = min(max(samples - skipped, 0), count * each)
     try:
         return even_spans(samples, count, each) + (skipped or 0)
     except InputError as error:

@@ -27,7 +27,7 @@ class MaskStack(NamedTuple):
 
 
 class _Layout(NamedTuple):
-    misfit: int  # 0 for masks on the grid, 1 for enlarged ones, and 2 for any larger frames.
+    misfit: int  # 0 for masks on the grid, 1 for enlarged ones, and more for frames with a border.
     axis: int  # That counts the masks.
     frame: Grid
 
@@ -74,7 +74,7 @@ def _layout(array: StoredArray, grid: Grid) -> _Layout | None:
             is_alike = frame[0] * grid[1] == frame[1] * grid[0]
             is_roomy = frame[0] >= 2 * grid[0] and frame[1] >= 2 * grid[1]
             if is_alike or is_roomy or axis == axes[0]:
-                misfit = (frame != grid) + (not is_alike)
+                misfit = (frame != grid) + (not is_alike) * (2 - is_roomy)
                 layouts.append(_Layout(misfit, axis, (frame[0], frame[1])))
     return min(layouts, key=lambda layout: layout.misfit, default=None)
 

@@ -1,5 +1,6 @@
 """Masks that were saved as a table in a text file or a workbook."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -8,27 +9,29 @@ from thzcam.storage.importing.masks.recipes import Grid
 from thzcam.storage.importing.stored import StoredArray
 from thzcam.storage.importing.table import Numbers, Table
 from thzcam.storage.importing.text.long_tables import long_table
-from thzcam.storage.importing.text.workbooks import WORKBOOK_SUFFIXES, sheet_tables
+from thzcam.storage.importing.text.tables import cell_table
+from thzcam.storage.importing.text.workbooks import WORKBOOK_SUFFIXES, filled_sheets
 
 
 def table_arrays(path: Path, grid: Grid | None, decimal: str | None) -> dict[str, StoredArray]:
     """An array for each sheet. Given the grid, masks may also stand one below the other."""
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        tables = sheet_tables(path, None, decimal, may_turn=False)
-    else:
-        tables = {"": long_table(path, decimal, may_turn=False)}
-    return {name: _as_array(table, grid) for name, table in tables.items()}
+    if path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        return {"": _as_array(long_table(path, decimal, may_turn=False), grid)}
+    return {
+        name: _as_array(cell_table(rows, None, decimal, "\t", may_turn=False), grid)
+        for name, rows in filled_sheets(path, math.prod(grid or ())).items()
+    }
 
 
 def _as_array(table: Table, grid: Grid | None) -> StoredArray:
-    values = np.stack([column.numbers() for column in table.columns], 1)
-    if _counts(values[0]) or _counts(values[0, 1:]):  # Pixel numbers for a header.
-        values = values[1:]
-    if _counts(values[:, 0]):
-        values = values[:, 1:]
-    array = StoredArray(values.shape, lambda: values)
-    height, width = values.shape
-    if grid and width == grid[1] and height % grid[0] == 0 and height != grid[0] * grid[1]:
+    first_row = np.array([column.values[0] for column in table.columns])
+    start = int(_counts(first_row) or _counts(first_row[1:]))  # Pixel numbers for a header.
+    columns = table.columns[_counts(table.columns[0].values[start:]) :]
+    height, width = len(table) - start, len(columns)
+    array = StoredArray(
+        (height, width), lambda: np.stack([c.numbers() for c in columns], 1)[start:]
+    )
+    if grid and width == grid[1] and height % grid[0] == 0 and height != math.prod(grid):
         return array.reshaped(height // grid[0], *grid)
     return array
 

@@ -61,7 +61,7 @@ def header_and_body(
     """Lines are only ever left out if exactly `count` remain."""
     body = [place for place, row in enumerate(rows) if is_reading(row, numeric)]
     if 0 not in numeric:
-        body = _without_odd_ends(rows, body)
+        body = _without_odd_ends(rows, body, count)
     # Settings above the header may look like readings.
     for settings in range((len(body) - 1) // 2, 0, -1):
         between = rows[body[settings - 1] + 1 : body[settings]]
@@ -96,12 +96,14 @@ def _is_comment(row: Row) -> bool:
     return row.cell(0).startswith(_COMMENT_SIGNS) and not is_missing(row.cell(0))
 
 
-def _without_odd_ends(rows: list[Row], body: list[int]) -> list[int]:
+def _without_odd_ends(rows: list[Row], body: list[int], count: int | None) -> list[int]:
     """Among rows that start with a time or a name, `Gain,20` and `Mean,3.1` are no readings."""
     forms = [re.sub(r"^\d.*|\d+", "0", rows[place].cell(0)) for place in body]
     for usual, times in Counter(forms).most_common(1):
-        if usual and times > len(body) / 2:  # Oscilloscopes put settings beside the first rows.
-            return body[forms.index(usual) : len(body) - forms[::-1].index(usual)]
+        if times > len(body) / 2:
+            end = len(body) - forms[::-1].index(usual)
+            has_settings_beside = not usual and count in (None, end)  # As oscilloscopes save.
+            return body[0 if has_settings_beside else forms.index(usual) : end]
     return body
 
 

@@ -1,7 +1,8 @@
-"""Reads a text file of any length: its first lines give the layout, and NumPy reads the rest."""
+"""Reads a text file of any length: its first lines give the layout, and pandas reads the rest."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import TextIO
 
@@ -16,14 +17,15 @@ from thzcam.storage.importing.text.tables import MAX_BYTES, MAX_CELLS, cell_tabl
 from thzcam.storage.text import open_text
 
 MAX_LONG_BYTES = 1_000_000_000
-_BLOCK_SIGNS = 200_000
+_FIRST_SIGNS, _BLOCK_SIGNS = 50_000, 500_000
+_BLOCK_SIGNS_A_COLUMN = 500  # pandas spends a while on each column of each block.
 _FEWEST_FIRST_LINES = 6
 
 
 def long_table(path: Path, decimal: str | None, may_turn: bool = True) -> Table:
     with open_text(path, MAX_LONG_BYTES) as file:
-        blocks, lines = _blocks(file), []
-        for block in blocks:
+        lines = []
+        for block in _blocks(file, _FIRST_SIGNS):
             lines += block.removesuffix("\n").split("\n")
             if len(lines) >= _FEWEST_FIRST_LINES:
                 break
@@ -35,7 +37,7 @@ def long_table(path: Path, decimal: str | None, may_turn: bool = True) -> Table:
         # One buffer grows in place, where joining blocks would need the memory twice.
         numbers = bytearray(np.stack([column.values for column in start.columns], 1).tobytes())
         line, awkward_cells = len(lines), 0
-        for block in blocks:
+        for block in _blocks(file, _BLOCK_SIGNS + _BLOCK_SIGNS_A_COLUMN * len(numeric)):
             values = _plain_numbers(block, separator, mark, numeric)
             if values is None:
                 values = _awkward_numbers(block, line + 1, separator, mark, numeric)
@@ -54,29 +56,33 @@ def long_table(path: Path, decimal: str | None, may_turn: bool = True) -> Table:
     return Table(columns, lambda row: f"row {row + 1}", f"{start.place_of(0)} to line {line}")
 
 
-def _blocks(file: TextIO) -> Iterator[str]:
+def _blocks(file: TextIO, signs: int) -> Iterator[str]:
     """Whole lines."""
-    while block := file.read(_BLOCK_SIGNS) + file.readline(MAX_BYTES):
-        if len(block) == _BLOCK_SIGNS + MAX_BYTES:
+    while block := file.read(signs) + file.readline(MAX_BYTES):
+        if len(block) == signs + MAX_BYTES:
             raise InputError(f"A line is beyond the limit of {MAX_BYTES:,} characters.")
         yield block
 
 
 def _plain_numbers(block: str, separator: str, mark: str, numeric: list[int]) -> Numbers | None:
-    if block.isspace() or mark == separator:
-        return None
-    if mark == ",":
-        block = block.replace(".", "'").replace(",", ".")
+    import pandas as pd
+
     try:
-        return np.loadtxt(
-            block.split("\n"),
-            delimiter=separator.strip(" ") or None,
+        table = pd.read_csv(
+            BytesIO(block.encode()),
+            sep=r"\s+" if separator == " " else separator,
+            decimal=mark,
+            header=None,
             usecols=numeric,
-            comments=None,
-            quotechar='"',
+            dtype=np.float64,
+            keep_default_na=False,  # A line of empty cells is no sample.
+            na_values=["NaN", "nan"],
+            low_memory=False,
         )
     except ValueError:
         return None
+    # A stray quote would swallow the lines after it.
+    return None if '"' in block and len(table) != block.count("\n") else np.asarray(table)
 
 
 def _awkward_numbers(

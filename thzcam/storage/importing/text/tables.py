@@ -41,6 +41,8 @@ def text_table(path: Path, count: int, decimal: str | None) -> Table:
 
 
 def rows_of(lines: list[str], separator: str, first_line: int = 1) -> list[Row]:
+    if {"\0", "\ufffd"} <= set("".join(lines[:100])):
+        raise InputError("This is not text, and its ending is not that of an array or workbook.")
     check_cell_count(sum(len(x.split()) if separator == " " else x.count(separator) for x in lines))
     return [Row(f"line {n}", split(line, separator)) for n, line in enumerate(lines, first_line)]
 

@@ -7,41 +7,31 @@ from thzcam.errors import InputError, require_choice
 from thzcam.storage.importing.options import ChoiceError, ImportOptions
 from thzcam.storage.importing.table import Table
 from thzcam.storage.importing.text.layout import Row
-from thzcam.storage.importing.text.notation import tidy
+from thzcam.storage.importing.text.notation import is_number, tidy
 from thzcam.storage.importing.text.tables import MAX_BYTES, cell_table, check_cell_count
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def workbook_table(path: Path, count: int | None, options: ImportOptions) -> Table:
-    """The table of the sheet that is named, or of the only one that has `count` rows."""
-    tables = sheet_tables(path, count, options.decimal, only=options.sheet)
-    if len(tables) > 1:
-        choices = {name: repr(name) for name in tables}
+def workbook_table(path: Path, count: int, options: ImportOptions, ignored: str | None) -> Table:
+    """From the sheet that is named, or the only one that may hold about `count` readings."""
+    sheets = filled_sheets(path, count // 2, options.sheet)
+    name, *others = [name for name in sheets if name != ignored] or sheets
+    if others:
+        choices = {each: repr(each) for each in (name, *others)}
         raise ChoiceError("Several sheets could hold the readings.", "sheet", choices)
-    return next(iter(tables.values()))
+    table = cell_table(sheets[name], None if options.is_trace else count, options.decimal, "\t")
+    return replace(table, description=f"sheet {name!r}, {table.description}")
 
 
-def sheet_tables(
-    path: Path,
-    count: int | None,
-    decimal: str | None,
-    *,
-    only: str | None = None,
-    may_turn: bool = True,
-) -> dict[str, Table]:
-    """Those that can be read. If none can, the fullest sheet says why."""
-    sheets, tables, refusals = _read_sheets(path, only), {}, {}
-    for name, rows in sheets.items():
-        try:
-            table = cell_table(rows, count, decimal, "\t", may_turn)
-            tables[name] = replace(table, description=f"sheet {name!r}, {table.description}")
-        except InputError as error:
-            error.args = (f"Sheet {name!r}: {error.args[0]}",)
-            refusals[len(rows)] = error
-    if not tables:
-        raise refusals[max(refusals)] if refusals else InputError("There are no numbers in it.")
-    return tables
+def filled_sheets(path: Path, fewest: int, only: str | None = None) -> dict[str, list[Row]]:
+    """Those with at least `fewest` numbers, or else the fullest."""
+    sheets = _read_sheets(path, only)
+    numbers = {n: sum(sum(map(is_number, row.cells)) for row in rows) for n, rows in sheets.items()}
+    if not any(numbers.values()):
+        raise InputError("There are no numbers in it.")
+    enough = max(1, min(fewest, max(numbers.values())))
+    return {name: rows for name, rows in sheets.items() if numbers[name] >= enough}
 
 
 def _read_sheets(path: Path, only: str | None) -> dict[str, list[Row]]:
