@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from contextvars import copy_context
 
 from thzcam.acquisition.devices import Detector, Modulator, Reading
 from thzcam.acquisition.passes import agree, merged
-from thzcam.acquisition.timed import BatchReadings, Pace, Player, Recorder, TriggerError
+from thzcam.acquisition.timed import BatchReadings, Pace, TriggerError
 from thzcam.control import Control
 from thzcam.errors import DeviceError, InputError, StoppedError
 from thzcam.optics.masks import Masks
@@ -18,16 +18,18 @@ class Batches:
 
     def __init__(self, modulator: Modulator, detector: Detector, pace: Pace, stop: Control) -> None:
         self.pace, self._stop = pace, Control(stop.is_set)  # A batch cannot pause half way.
+        self._modulator, self._detector, self.capacity, self.passes = modulator, detector, 1, 1
         if pace.rate_hz is None:
-            self._player: Player = _Stepper(modulator)
-            self._recorder: Recorder = _Poller(detector, pace.averages, self._wait)
-            self.passes = 1
+            apart_s = detector.correlation_time_s() if pace.averages > 1 else 0.0
+            self._waits_s = [pace.settle_s] + [apart_s] * (pace.averages - 1)
         else:
             check_rate(modulator, detector, pace)
             self._recorder = detector.recorder(pace)
             self._player = modulator.player(pace, self._recorder.pulse)
             self.passes = max(pace.averages, 1 + (pace.confirm and not self._recorder.times_pulses))
-        self.capacity = min(self._player.capacity, self._recorder.capacity)
+            self.capacity = min(self._player.capacity, self._recorder.capacity)
+        with self._stop.in_force():  # For the drivers. Entering it for each mask would be slow.
+            self._in_force = copy_context().run
         detector.arm()
 
     def take(self, masks: Masks, following: Masks | None = None) -> BatchReadings:
@@ -35,12 +37,29 @@ class Batches:
 
         `following` is the batch that will come next.
         """
+        if self.pace.rate_hz is None:
+            return BatchReadings.single(*self.step(masks[0]))
+        return self._in_force(self._play, masks, following)
+
+    def step(self, mask: Masks) -> tuple[float, float, int]:
+        """The plain case, a batch of one: show, wait and ask. Gives the fields of a `Reading`."""
+        self._in_force(self._modulator.show, mask)
+        value, quadrature, flags = 0.0, 0.0, 0
+        for wait_s in self._waits_s:
+            if wait_s:
+                self._wait(wait_s)
+            x, y, bits = Reading.of(self._in_force(self._detector.read))
+            value += float(x)
+            quadrature += float(y)
+            flags |= int(bits)
+        return value / self.pace.averages, quadrature / self.pace.averages, flags
+
+    def _play(self, masks: Masks, following: Masks | None) -> BatchReadings:
         try:
-            with self._stop.in_force():
-                self._player.load(masks)
-                passes = [self._pass(len(masks), following)]
-                while len(passes) < self.passes or (len(passes) == 2 and not agree(passes)):
-                    passes.append(self._pass(len(masks), None))
+            self._player.load(masks)
+            passes = [self._pass(len(masks), following)]
+            while len(passes) < self.passes or (len(passes) == 2 and not agree(passes)):
+                passes.append(self._pass(len(masks), None))
         except BaseException:  # Ctrl-C too: no sequence is left playing.
             for device in (self._player, self._recorder):
                 with suppress(DeviceError):  # It may be silent, which is why we are halting.
@@ -96,40 +115,3 @@ def check_rate(modulator: Modulator, detector: Detector, pace: Pace) -> None:
             f"The {slower}{settling} cannot follow rate_hz = {pace.rate_hz:g}. The fastest is "
             f"{fastest_hz(modulator, detector, pace.settle_s):g} masks a second."
         )
-
-
-class _Stepper(Player):
-    """The plain case: a batch of one mask, which this computer shows."""
-
-    capacity = 1
-
-    def __init__(self, modulator: Modulator) -> None:
-        self._modulator = modulator
-
-    def load(self, masks: Masks) -> None:
-        self._mask = masks[0]
-
-    def play(self) -> float:
-        self._modulator.show(self._mask)
-        return time.perf_counter()
-
-
-class _Poller(Recorder):
-    """The plain case: the mask stays on, and this computer asks for each reading."""
-
-    capacity = 1
-
-    def __init__(self, detector: Detector, averages: int, wait: Callable[[float], None]) -> None:
-        self._detector, self._averages, self._wait = detector, averages, wait
-        self._apart_s = detector.correlation_time_s() if averages > 1 else 0.0
-
-    def arm(self, count: int) -> None:
-        """It needs no trigger."""
-
-    def collect(self) -> BatchReadings:
-        value, quadrature, flags = Reading.of(self._detector.read())
-        for _ in range(self._averages - 1):
-            self._wait(self._apart_s)
-            more = Reading.of(self._detector.read())
-            value, quadrature, flags = value + more[0], quadrature + more[1], flags | more[2]
-        return BatchReadings.single(value / self._averages, quadrature / self._averages, flags)

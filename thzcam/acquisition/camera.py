@@ -282,7 +282,6 @@ class Camera:
 
 def _measure(batches: Batches, mask: Masks) -> Reading | None:
     try:
-        taken = batches.take(mask[None])
+        return Reading(*batches.step(mask))
     except StoppedError:
         return None
-    return Reading(taken.values.item(), taken.quadratures.item(), taken.flags.item())

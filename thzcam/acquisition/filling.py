@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from threading import Event
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from thzcam.control import Control
 from thzcam.errors import AcquisitionError, Error, StoppedError
 from thzcam.notes import Note
 from thzcam.storage.run import Ending
-from thzcam.storage.run_writer import RunWriter
+from thzcam.storage.run_writer import RunWriter, Taken
 
 OnReading = Callable[[int, Reading], object]
 Answer = TypeVar("Answer")
@@ -26,12 +26,6 @@ TRIES = 4  # Of a batch with a trigger fault; as many as a driver gives an excha
 _BATCH_S = 0.2  # Short enough for a live image, and long beside the arming of a detector.
 _LONGEST_OVERRUN_S = 0.4  # Twice that, to confirm it, still lets a stop act within a second.
 _BATCH_STEP = 24  # The masks in one of a DLPC900's images.
-
-
-class _Taken(NamedTuple):
-    place: int
-    readings: BatchReadings
-    clock_s: float | NDArray[np.float64]
 
 
 class Filling:
@@ -68,31 +62,31 @@ class Filling:
 
     def _measure(self, supply: MaskSupply) -> None:
         writer, control = self._writer, self._control
-        self._ask(self._connect)
+        take = self._ask(self._connect)
         while writer.taken < writer.chosen or (not control.stopped and supply.advance(control)):
             if writer.taken >= writer.chosen - CLOSING and supply.ending:
                 self._closing.set()
             elif control.wait():
                 return
-            self._store(taken := self._ask(self._take, writer.taken))
-            self._announce(taken.place, taken.readings)
+            writer.record(taken := self._ask(take, writer.taken))
+            self._announce(taken)
 
     def _close_early(self, supply: MaskSupply) -> None:
         """Skip to the closing references. The masks in between stay in the file, not taken."""
         writer, self._prepared = self._writer, 0
         self._closing.set()
         supply.end()
-        self._ask(self._connect)  # The stop has ended the other batches for good.
+        take = self._ask(self._connect)  # The stop has ended the other batches for good.
         skipped = writer.chosen - CLOSING - writer.taken
         references, place = [], writer.chosen - CLOSING
         while place < writer.chosen:
-            references.append(self._ask(self._take, place))
-            place += len(references[-1].readings)
+            references.append(self._ask(take, place))
+            place = references[-1][1]
         for taken in references:
-            self._store(taken)
+            writer.record(taken)
         writer.mark(Ending.GOOD_ENOUGH)
         for taken in references:
-            self._announce(taken.place - skipped, taken.readings)
+            self._announce(taken, skipped)
 
     def _ask(self, work: Callable[..., Answer], *arguments: object) -> Answer:
         """However an instrument fails, also a lab's own, say how the run goes on."""
@@ -103,30 +97,31 @@ class Filling:
         except Exception as error:
             raise self._interrupted(error) from error
 
-    def _connect(self) -> None:
+    def _connect(self) -> Callable[[int], Taken]:
+        """Gives what takes the batch that begins at a place."""
         at_end, control = self._closing, self._control  # A cycle with self would keep the file.
         self._stop = Control(lambda: control.stopped and not at_end.is_set())
         self._batches = Batches(self._modulator, self._detector, self._pace, self._stop)
         steps = max(1, round(_BATCH_S * (self._pace.rate_hz or 0) / _BATCH_STEP))
         self._length = min(self._batches.capacity, steps * _BATCH_STEP)
+        return self._step if self._pace.rate_hz is None else self._play
 
-    def _take(self, place: int) -> _Taken:
-        masks, period = self._writer.masks, self._writer.period
-        if self._pace.rate_hz is None:
-            if place >= self._prepared:
-                self._prepared = min(self._writer.chosen, place - place % period + period)
-                with self._stop.in_force():
-                    self._modulator.prepare(masks(place, self._prepared))
-            mask = masks(place, place + 1).copy()  # Whoever keeps a view keeps the whole file.
-            return _Taken(place, self._batches.take(mask), time.perf_counter())
-        end = self._end_of_batch(place)
-        readings = self._take_persistently(masks(place, end), masks(end, self._end_of_batch(end)))
-        kept = slice(self._writer.chosen - place)
-        readings = BatchReadings(
-            readings.values[kept], readings.quadratures[kept], readings.flags[kept]
-        )
-        since_s = np.arange(1, len(readings) + 1) * self._pace.period_s
-        return _Taken(place, readings, self._batches.started_s + since_s)
+    def _step(self, place: int) -> Taken:
+        if place >= self._prepared:
+            period = self._writer.period
+            self._prepared = min(self._writer.chosen, place - place % period + period)
+            with self._stop.in_force():
+                self._modulator.prepare(self._writer.masks(place, self._prepared))
+        value, quadrature, flags = self._batches.step(self._writer.mask(place))
+        return place, place + 1, value, quadrature, flags, time.perf_counter()
+
+    def _play(self, place: int) -> Taken:
+        masks, end = self._writer.masks, self._end_of_batch(place)
+        read = self._take_persistently(masks(place, end), masks(end, self._end_of_batch(end)))
+        kept = min(end, self._writer.chosen) - place
+        clock_s = self._batches.started_s + np.arange(1, kept + 1) * self._pace.period_s
+        columns = read.values[:kept], read.quadratures[:kept], read.flags[:kept]
+        return place, place + kept, *columns, clock_s
 
     def _end_of_batch(self, place: int) -> int:
         """Replayed masks are cut at the same places in each pass, so a device may hold them."""
@@ -151,15 +146,11 @@ class Filling:
         except TriggerError as error:
             raise TriggerError(f"A batch failed {TRIES} times. {error}") from error
 
-    def _store(self, taken: _Taken) -> None:
-        place, readings, clock_s = taken
-        self._writer.record(place, readings.values, readings.quadratures, readings.flags, clock_s)
-
-    def _announce(self, index: int, readings: BatchReadings) -> None:
+    def _announce(self, taken: Taken, skipped: int = 0) -> None:
         if self._on_reading:
-            columns = readings.values, readings.quadratures, readings.flags
-            for number, reading in enumerate(map(Reading, *(c.tolist() for c in columns)), index):
-                self._on_reading(number, reading)
+            columns = (np.ravel(column).tolist() for column in taken[2:5])
+            for index, reading in enumerate(map(Reading, *columns), taken[0] - skipped):
+                self._on_reading(index, reading)
         self._control.report(self._writer.taken, self._writer.count)
 
     def _interrupted(self, error: Exception) -> AcquisitionError:

@@ -2,20 +2,41 @@
 
 import errno
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from io import FileIO
 from pathlib import Path
 from threading import Event, RLock, Thread
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from thzcam.errors import StorageError
 from thzcam.notes import Note
 from thzcam.storage.files import free_name, write_whole
+from thzcam.storage.run_layout import Extent
 from thzcam.storage.run_lock import keep_editors_out, lock_identity, lock_name
 
 _LOOK_INTERVAL_S = 1.0  # Also what a power cut can cost.
-_CHUNK_BYTES = 2**22
+_CHUNK_BYTES = 2**18  # Within the processor's cache.
+
+
+if sys.platform == "win32":  # It has no pwrite, which saves a system call for each value.
+
+    def _write_at(handle: int, data: memoryview, offset: int) -> int:
+        os.lseek(handle, offset, os.SEEK_SET)
+        return os.write(handle, data)
+else:
+    _write_at = os.pwrite
+
+
+class KeptArray(NamedTuple):
+    values: NDArray[Any]
+    offset: int
+    stride: int  # In bytes, from one place to the next.
 
 
 class KeptFile:
@@ -25,31 +46,34 @@ class KeptFile:
     closing, in all of them. It is not mapped, as a map kills its process if the file is cut short.
     """
 
-    def __init__(self, path: Path, watched: slice, report: Callable[[Note], None]) -> None:
-        self._watched, self._report = watched, report
+    def __init__(
+        self, path: Path, content: memoryview, watched: slice, report: Callable[[Note], None]
+    ) -> None:
+        self.content, self._watched, self._report = content, watched, report
         self._lock, self._closing = RLock(), Event()
         self._failure: StorageError | None = None
         with ExitStack() as self._held:
             self._adopt(path)
-            self.content = bytearray(self._place.stat().st_size)
-            with self._place.open("rb") as reader:
-                reader.readinto(self.content)
             self._held = self._held.pop_all()
         self._keeper = Thread(target=self._keep, name="run file keeper", daemon=True)
         self._keeper.start()
 
-    def write(self, *pieces: tuple[int, bytes]) -> None:
-        """Put the bytes of each piece at its offset, in this order."""
+    def array(self, extent: Extent) -> KeptArray:
+        """Part of the content. One value counts as one place."""
+        values = np.ndarray(extent.shape or 1, extent.dtype, self.content, extent.offset)
+        return KeptArray(values, extent.offset, values.strides[0])
+
+    def write(self, start: int, end: int, *changes: tuple[KeptArray, ArrayLike]) -> None:
+        """Set these places of each array, in this order. Once it returns, a kill loses nothing."""
         with self._lock:
-            for offset, data in pieces:
-                self.content[offset : offset + len(data)] = data
-            try:
-                for offset, data in pieces:
-                    self._file.seek(offset)
-                    if self._failure or self._file.write(data) != len(data):
+            for (array, offset, stride), values in changes:
+                array[start:end] = values
+                data = self.content[(first := offset + start * stride) : offset + end * stride]
+                try:
+                    if self._failure or _write_at(self._handle, data, first) != len(data):
                         raise OSError(errno.EIO, os.strerror(errno.EIO))
-            except OSError as error:
-                self._rescue(f"could not be written ({error.strerror})")
+                except OSError as error:
+                    self._rescue(f"could not be written ({error.strerror})")
 
     def close(self) -> None:
         self._closing.set()
@@ -63,7 +87,8 @@ class KeptFile:
         file = path.open("r+b", buffering=0)
         self._held.callback(_close_quietly, file)
         keep_editors_out(file, path)
-        self._file, self.path, self._place = file, path, path.absolute()
+        self._file, self._handle = file, file.fileno()
+        self.path, self._place = path, path.absolute()
 
     def _keep(self) -> None:
         while not self._closing.wait(_LOOK_INTERVAL_S):
@@ -74,7 +99,7 @@ class KeptFile:
 
     def _look(self, part: slice) -> None:
         try:
-            os.fsync(self._file.fileno())
+            os.fsync(self._handle)
             with self._lock:
                 if mishap := self._mishap(part):
                     self._rescue(mishap)
@@ -83,7 +108,7 @@ class KeptFile:
                 self._rescue(f"could not be written ({error.strerror})")
 
     def _mishap(self, part: slice) -> str | None:
-        ours = os.fstat(self._file.fileno())
+        ours = os.fstat(self._handle)
         if not self._place.exists() and not self._follow_renaming(ours):
             return "was deleted or moved"
         if not os.path.samestat(ours, self._place.stat()):
@@ -93,7 +118,7 @@ class KeptFile:
         self._file.seek(part.start)
         for start in range(part.start, part.stop, _CHUNK_BYTES):
             expected = self.content[start : min(start + _CHUNK_BYTES, part.stop)]
-            if self._file.read(len(expected)) != expected:
+            if not self._file.read(len(expected)).startswith(expected):  # `==` is slow on a view.
                 return "was written over"
         return None
 
@@ -116,7 +141,7 @@ class KeptFile:
             with suppress(OSError, StorageError):
                 if place not in vacant:
                     self._held.enter_context(lock_name(place := free_name(place)))
-                write_whole(place, memoryview(self.content))
+                write_whole(place, self.content)
                 lost = self.path
                 self._adopt(place)
                 self._tell(lost, mishap)

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.metadata import version
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +14,36 @@ from numpy.typing import NDArray
 
 from thzcam.errors import StoppedError, StorageError
 from thzcam.notes import Note
-from thzcam.storage.files import StrPath, check_new, new_file, reporting
+from thzcam.storage.files import StrPath, check_new, reporting, write_whole
 from thzcam.storage.hdf5 import SIGNATURE, open_hdf5
 from thzcam.validation import valid
 
 _UNITS = ("mm", "deg", "rad", "s")
 LIBRARIES = ("v108", "v110")  # 1.8 gave the file's structure checksums; 1.10, virtual datasets.
 _COMPACT_BYTES = 16_384  # Well inside the 64 kB of a header's message.
+_version = cache(version)
 
 
 @contextmanager
 def create_entry(
-    path: StrPath, kind: str, format_version: int, overwrite: bool = False
+    path: StrPath,
+    kind: str,
+    format_version: int,
+    overwrite: bool = False,
+    content: BytesIO | None = None,
 ) -> Iterator[h5py.Group]:
-    """The `/entry` of a new file that holds a `kind`: "run", "calibration" or "result"."""
-    check_replaceable(path, overwrite, kind)
-    with new_file(path, overwrite) as content, h5py.File(content, "w", libver=LIBRARIES) as file:
+    """The `/entry` of a new file that holds a `kind`: "run", "calibration" or "result".
+
+    It is collected in memory, in `content` if that is given, and appears whole or not at all.
+    """
+    path, content = check_replaceable(path, overwrite, kind), content or BytesIO()
+    with h5py.File(content, "w", libver=LIBRARIES) as file:
         file.attrs.update(format=f"thzcam {kind}", format_version=format_version, default="entry")
         entry = create_group(file, "entry", "NXentry")
         write_table(entry, {"program_name": "thzcam"})
-        entry["program_name"].attrs["version"] = version("thzcam")
+        entry["program_name"].attrs["version"] = _version("thzcam")
         yield entry
+    write_whole(path, content.getbuffer(), overwrite)
 
 
 @contextmanager
@@ -123,9 +134,9 @@ def write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> h5py.Data
         h5py.h5t.py_create(values.dtype, logical=True),
         h5py.h5s.create_simple(values.shape),
     )
-    dataset = h5py.Dataset(h5py.h5d.create(parent.id, leaf.encode(), kind, space, layout))
-    dataset[...] = values
-    return dataset
+    dataset = h5py.h5d.create(parent.id, leaf.encode(), kind, space, layout)
+    dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.asarray(values, order="C"))
+    return h5py.Dataset(dataset)
 
 
 def read_value(item: h5py.Group | h5py.Dataset) -> Any:

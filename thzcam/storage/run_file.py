@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -83,8 +84,10 @@ class RunHeader:
         return empty.filled(masks[used], columns)
 
 
-def save_run(run: Run, path: StrPath, capacity: int | None = None, replay: bool = False) -> None:
-    """Write a new run file, with `capacity` places.
+def save_run(
+    run: Run, path: StrPath, capacity: int | None = None, replay: bool = False
+) -> memoryview:
+    """Write a new run file, with `capacity` places, and give its content.
 
     Those beyond the run are for masks to be chosen later or, to `replay`, for its own again.
     """
@@ -97,7 +100,7 @@ def save_run(run: Run, path: StrPath, capacity: int | None = None, replay: bool 
     checksum = NOT_SEALED if run.ending == Ending.NOT_YET else checksum_of(arrays)
     arrays |= {"ending": np.array(run.ending, np.uint8), "checksum": np.array(checksum, np.int64)}
 
-    with create_entry(path, "run", FORMAT_VERSION) as entry:
+    with create_entry(path, "run", FORMAT_VERSION, content=(content := BytesIO())) as entry:
         entry.attrs["default"] = "data"
         write_info(entry, run.info)
         write_table(entry, {"optics": run.optics.settings()})
@@ -108,6 +111,7 @@ def save_run(run: Run, path: StrPath, capacity: int | None = None, replay: bool 
         if replay:
             _repeat_virtually(entry, count)
         _describe(entry, run.info.units)
+    return content.getbuffer()
 
 
 def load(path: StrPath) -> Run:

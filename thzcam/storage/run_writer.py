@@ -30,7 +30,10 @@ from thzcam.storage.run_layout import (
 )
 from thzcam.storage.run_lock import lock_name
 
-_TAKEN = np.uint8(Flag.TAKEN)
+# Readings from one place up to another: their values, quadratures, flags, and times by
+# `time.perf_counter`. Those of a single one are plain numbers, which is several times quicker.
+Taken = tuple[int, int, Any, Any, Any, Any]
+_TAKEN = int(Flag.TAKEN)
 
 
 class RunWriter:
@@ -51,9 +54,8 @@ class RunWriter:
         self.report = report
         with ExitStack() as held, reporting(f"write to {path}"):
             held.enter_context(lock_name(Path(path)))
-            if start is not None:
-                save_run(start, path, capacity, replay)
-            self._open(Path(path))
+            content = None if start is None else save_run(start, path, capacity, replay)
+            self._open(Path(path), content)
             self._held = held.pop_all()
         self.chosen = self._header.chosen
         self.taken = int(np.argmin(np.append(self._arrays["status"], 0) != 0))
@@ -72,6 +74,11 @@ class RunWriter:
         """Where the run is now, which changes if its file has to be rescued."""
         return self._file.path
 
+    def mask(self, place: int) -> NDArray[np.int8]:
+        """A copy, since whoever keeps a view keeps the whole file."""
+        mask: NDArray[np.int8] = self._arrays["masks"][place % self.period].copy()
+        return mask
+
     def masks(self, start: int, end: int) -> NDArray[np.int8]:
         stored = self._arrays["masks"]
         return (
@@ -81,44 +88,39 @@ class RunWriter:
     def begin(self, position_mm: float | None) -> None:
         """Readings are about to be taken, as a new segment."""
         self.mark(Ending.NOT_YET)
-        left = self.count - self.taken
         segment = int(self._arrays["segments"][self.taken - 1]) + 1 if self.taken else 0
-        self._put("segments", self.taken, np.full(left, segment))
+        self._put("segments", self.taken, self.count, segment)
         stage_mm = math.nan if position_mm is None else position_mm
-        self._put("stage_mm", self.taken, np.full(left, stage_mm))
+        self._put("stage_mm", self.taken, self.count, stage_mm)
 
     def add_masks(self, masks: NDArray[np.int8], roles: NDArray[np.uint8]) -> None:
         """Store a batch of masks that was chosen during the run, before it is shown."""
-        batch = self._arrays["batches"][self.chosen - 1] + 1
-        self._put("masks", self.chosen, masks)
-        self._put("roles", self.chosen, roles)
+        start, end = self.chosen, self.chosen + len(masks)
+        batch = self._arrays["batches"][start - 1] + 1
+        self._put("masks", start, end, masks)
+        self._put("roles", start, end, roles)
         # The first place goes last, so that a kill leaves all of the batch or none.
-        self._put("batches", self.chosen + 1, np.full(len(masks) - 1, batch))
-        self._put("batches", self.chosen, batch)
-        self.chosen += len(masks)
+        self._put("batches", start + 1, end, batch)
+        self._put("batches", start, start + 1, batch)
+        self.chosen = end
 
-    def record(
-        self,
-        place: int,
-        values: NDArray[np.float64],
-        quadratures: NDArray[np.float64],
-        flags: NDArray[np.uint8],
-        clock_s: float | NDArray[np.float64],
-    ) -> None:
-        """Store readings from `place` on, with their times by `time.perf_counter`."""
+    def record(self, taken: Taken) -> None:
+        (start, end, values, quadratures, flags, clock_s), kept = taken, self._kept
         self._file.write(
-            self._piece("intensities", place, values),
-            self._piece("quadratures", place, quadratures),
-            self._piece("times_s", place, clock_s - self._clock_zero_s),
-            self._piece("status", place, flags | _TAKEN),  # Last: it is the record of progress.
+            start,
+            end,
+            (kept["intensities"], values),
+            (kept["quadratures"], quadratures),
+            (kept["times_s"], clock_s - self._clock_zero_s),
+            (kept["status"], flags | _TAKEN),  # Last: it is the record of progress.
         )
-        self.taken += len(values)
+        self.taken += end - start
 
     def mark(self, ending: Ending) -> None:
         if "checksum" in self._arrays and self._intact:  # Else it goes on telling of the damage.
             running = ending == Ending.NOT_YET
-            self._put("checksum", 0, NOT_SEALED if running else checksum_of(self._arrays))
-        self._put("ending", 0, ending)
+            self._put("checksum", 0, 1, NOT_SEALED if running else checksum_of(self._arrays))
+        self._put("ending", 0, 1, ending)
 
     def add_change(self, change: Change) -> None:
         """Keep the new settings of a resumed run. A whole new file takes this one's place."""
@@ -134,34 +136,28 @@ class RunWriter:
 
     def snapshot(self) -> Run:
         """The run as it is stored now. Any thread may ask, also after the writer has closed."""
-        ending = Ending(int(self._arrays["ending"]))
+        ending = Ending(self._arrays["ending"].item())
         columns = {name: self._arrays[name].copy() for name in PATHS if name in COLUMNS}
         header = replace(self._header, path=self.path, ending=ending, columns=columns)
         return header.run(self._arrays["masks"], self._intact)
 
-    def _open(self, path: Path) -> None:
+    def _open(self, path: Path, content: memoryview | None = None) -> None:
         self._header = header = read_header(path)
         self.optics, self.info = header.optics, header.info
         if not (layout := header.extents):
             raise StorageError(f"{path} was repacked, so it cannot be resumed.")
         status_at = layout["status"].offset
-        self._file = KeptFile(path, slice(status_at, status_at + header.count), self.report)
-        self._arrays: dict[str, NDArray[Any]] = {
-            name: np.ndarray(shape, dtype, self._file.content, offset)
-            for name, (offset, dtype, shape) in layout.items()
-        }
-        self._places = {  # The offset of each dataset, and the bytes from one place to the next.
-            name: (offset, dtype, dtype.itemsize * math.prod(shape[1:]))
-            for name, (offset, dtype, shape) in layout.items()
-        }
+        content = content or np.fromfile(path, np.uint8).data
+        self._file = KeptFile(
+            path, content, slice(status_at, status_at + header.count), self.report
+        )
+        self._kept = {name: self._file.array(extent) for name, extent in layout.items()}
+        self._arrays = {name: kept.values for name, kept in self._kept.items()}
         checksum = self._arrays.get("checksum", NOT_SEALED)
         self._intact = bool(checksum == NOT_SEALED or checksum == checksum_of(self._arrays))
+        self._arrays["masks"] = self._arrays["masks"].view()
         self._arrays["masks"].flags.writeable = False
         self.count, self.period = header.count, len(self._arrays["masks"])
 
-    def _put(self, name: str, place: int, values: ArrayLike) -> None:
-        self._file.write(self._piece(name, place, values))
-
-    def _piece(self, name: str, place: int, values: ArrayLike) -> tuple[int, bytes]:
-        offset, dtype, stride = self._places[name]
-        return offset + place * stride, np.asarray(values, dtype).tobytes()
+    def _put(self, name: str, start: int, end: int, values: ArrayLike) -> None:
+        self._file.write(start, end, (self._kept[name], values))
