@@ -1,6 +1,7 @@
 """Runs in timed batches, and sets of masks that are replayed."""
 
 import signal
+import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from thzcam.acquisition.bench import Timing
 from thzcam.acquisition.filling import TRIES
 from thzcam.acquisition.timed import BatchReadings, Player, Pulse, Recorder
 from thzcam.errors import SettingsChangedError
+from thzcam.workflows.catalogue import list_runs
 from thzcam.workflows.continuous import acquire_continuously
 from thzcam_sim.devices import SimulatedDetector
 from thzcam_sim.presets import bench_text
@@ -154,6 +156,34 @@ def test_recording_replays_one_set_through_all_its_files(camera, cable, path, st
     assert np.array_equal(first.masks, second.masks)
     assert (second.complete, len(second), second.info.series_index) == (True, 128, 1)
     assert cable.uploads == 1
+
+
+def test_recording_makes_each_file_ahead_and_leaves_none_unused(camera, cable, path):
+    runs = acquire_continuously(camera, path, 20, seed=7)
+    first = next(runs)
+    deadline_s, ahead = time.monotonic() + 20, path.with_stem("run-0002")
+    while not ahead.exists() and time.monotonic() < deadline_s:
+        time.sleep(0.01)
+    waiting = thzcam.load(ahead)
+    assert list_runs(path.parent)[0].paths == (first.path,)
+    second = next(runs)
+    assert (second.info.uuid, second.info.plan.seed, second.complete) == (
+        waiting.info.uuid,
+        8,
+        True,
+    )
+    runs.close()
+    assert sorted(path.parent.iterdir()) == [first.path, second.path]
+
+
+def test_file_made_ahead_is_not_used_once_a_knob_is_turned(camera, cable, path):
+    runs = acquire_continuously(camera, path, 20)
+    next(runs)
+    camera.timing = replace(camera.timing, averages=2)
+    second = next(runs)
+    assert (second.path.stem, second.warnings) == ("run-0002", [])
+    assert second.info.settings["acquisition"]["averages"] == 2
+    runs.close()
 
 
 def test_bench_file_chooses_the_timing_for_the_command(cli):

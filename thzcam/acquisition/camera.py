@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from threading import Lock
 from typing import Self
 
@@ -16,6 +17,7 @@ from thzcam.acquisition.batches import Batches, check_rate
 from thzcam.acquisition.bench import Bench, Timing, Travel
 from thzcam.acquisition.connecting import AnyDetector, AnyModulator, as_device, connect
 from thzcam.acquisition.devices import Detector, Device, Modulator, Reading, Stage
+from thzcam.acquisition.file_ahead import FileAhead, NewFile
 from thzcam.acquisition.filling import Filling, OnReading
 from thzcam.acquisition.masks.planning import RunRequest, plan_run
 from thzcam.acquisition.masks.references import total_masks
@@ -30,8 +32,10 @@ from thzcam.errors import InputError, StoppedError
 from thzcam.notes import Note
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
-from thzcam.storage.files import StrPath, check_new
-from thzcam.storage.run import Change, Run, RunInfo, Settings
+from thzcam.storage.files import StrPath, check_new, stamp_of
+from thzcam.storage.run import Change, Run, Settings
+from thzcam.storage.run_file import save_run
+from thzcam.storage.run_lock import lock_name
 from thzcam.storage.run_writer import RunWriter
 from thzcam.validation import Count, checked
 
@@ -177,18 +181,26 @@ class Camera:
         return self.take(path, request, on_reading, stop)
 
     def take(
-        self, path: StrPath, request: RunRequest, on_reading: OnReading | None, stop: Stop
+        self,
+        path: StrPath,
+        request: RunRequest,
+        on_reading: OnReading | None,
+        stop: Stop,
+        made: FileAhead | None = None,
+        following: FileAhead | None = None,
     ) -> Run:
-        """`acquire`, with its options in one object."""
-        check_new(path)
+        """`acquire`, with its options in one object. It makes the `following` file meanwhile."""
         with self.exclusively(), (control := Control(stop)).catching_ctrl_c():
             position_mm = self.positioner.position_mm()
             optics = self.positioner.optics_at(position_mm)
-            source, pace = request.source(optics), self.checked_pace(request.settle_ms)
-            with control.in_force():  # Very many masks take long to make.
-                start = plan_run(source, optics, self._info(request, pace), position_mm)
-            capacity = total_masks(source.plan.count, request.passes)
-            with RunWriter(path, self.report, start, capacity, request.passes > 1) as writer:
+            pace = self.checked_pace(request.settle_ms)
+            settings = self._settings(pace, request.settle_ms)
+            make = partial(self._new_file, optics, settings, position_mm)
+            ready = made.claim(optics, settings) if made else None
+            _, source, content, _ = ready or make(path, request, control)
+            with RunWriter(path, self.report, content) as writer:
+                if following and pace.rate_hz:  # Beside stepped masks, making a file is quick.
+                    following.begin(make)
                 self._fill(writer, lambda: source, pace, position_mm, on_reading, control)
         return writer.snapshot()
 
@@ -271,13 +283,27 @@ class Camera:
     def _settings(self, pace: Pace, settle_ms: float | None) -> Settings:
         return read_settings(self.devices, pace, settle_ms, self.positioner.travel)
 
-    def _info(self, request: RunRequest, pace: Pace) -> RunInfo:
-        settings = self._settings(pace, request.settle_ms)
+    def _new_file(
+        self,
+        optics: Optics,
+        settings: Settings,
+        position_mm: float | None,
+        path: StrPath,
+        request: RunRequest,
+        control: Control,
+    ) -> NewFile:
+        """It asks no instrument, so any thread may call it."""
+        check_new(path)
         info = replace(request.info(), units=self.detector.units, settings=settings)
-        if (bench := self.bench) is None:
-            return info
-        info = replace(info, bench_text=bench.text, bench_folder=str(bench.folder))
-        return info.with_calibration(bench.calibration) if bench.calibration else info
+        if bench := self.bench:
+            info = replace(info, bench_text=bench.text, bench_folder=str(bench.folder))
+            info = info.with_calibration(bench.calibration) if bench.calibration else info
+        with control.in_force():  # Very many masks take long to make.
+            start = plan_run(source := request.source(optics), optics, info, position_mm)
+        capacity = total_masks(source.plan.count, request.passes)
+        with lock_name(Path(path)):  # A run whose file was deleted still holds its name.
+            content = save_run(start, path, capacity, request.passes > 1)
+        return NewFile(start, source, content, stamp_of(path))
 
 
 def _measure(batches: Batches, mask: Masks) -> Reading | None:

@@ -92,6 +92,12 @@ def free_name(path: StrPath) -> Path:
     return candidate
 
 
+def stamp_of(path: StrPath) -> tuple[int, int, int]:
+    """It changes when the file is written to or replaced."""
+    file = Path(path).stat()
+    return file.st_ino, file.st_size, file.st_mtime_ns
+
+
 def list_files(folder: StrPath, suffixes: Collection[str]) -> list[Path]:
     """The visible files of some kinds in a folder, in natural order: 2 before 10."""
     from natsort import natsorted, ns

@@ -20,7 +20,7 @@ from thzcam.storage.files import StrPath, reporting, write_whole
 from thzcam.storage.kept_file import KeptFile
 from thzcam.storage.nexus import LIBRARIES
 from thzcam.storage.run import COLUMNS, Change, Ending, Flag, Run
-from thzcam.storage.run_file import read_header, save_run
+from thzcam.storage.run_file import read_header
 from thzcam.storage.run_layout import (
     FORMAT_VERSION,
     NOT_SEALED,
@@ -37,24 +37,18 @@ _TAKEN = int(Flag.TAKEN)
 
 
 class RunWriter:
-    """The one writer of a run file: a new one made from `start`, or else an existing one.
+    """The one writer of a run file. Its `content`, if known, need not be read again.
 
     Of its `count` places, `chosen` have their masks and `taken` their readings. Replayed masks
     repeat with a `period` below `count`. Mishaps go to `report`.
     """
 
     def __init__(
-        self,
-        path: StrPath,
-        report: Callable[[Note], None],
-        start: Run | None = None,
-        capacity: int = 0,
-        replay: bool = False,
+        self, path: StrPath, report: Callable[[Note], None], content: memoryview | None = None
     ) -> None:
         self.report = report
         with ExitStack() as held, reporting(f"write to {path}"):
             held.enter_context(lock_name(Path(path)))
-            content = None if start is None else save_run(start, path, capacity, replay)
             self._open(Path(path), content)
             self._held = held.pop_all()
         self.chosen = self._header.chosen

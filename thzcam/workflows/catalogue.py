@@ -14,7 +14,7 @@ import numpy as np
 
 from thzcam.errors import Error
 from thzcam.optics.travel import SAME_PLACE_MM
-from thzcam.storage.files import StrPath, list_files
+from thzcam.storage.files import StrPath, list_files, stamp_of
 from thzcam.storage.run import RunInfo
 from thzcam.storage.run_file import RunHeader, read_header
 from thzcam.validation import checked
@@ -81,8 +81,7 @@ def series_of(run: RunHeader) -> Listing:
 def _summaries(folder: StrPath) -> Iterator[_Summary]:
     for path in list_files(folder, RUN_SUFFIXES):
         with suppress(Error, OSError):
-            file = path.stat()
-            known = _as_it_was(path, (file.st_ino, file.st_size, file.st_mtime_ns))
+            known = _as_it_was(path, stamp_of(path))
             # A run may gain readings within one tick of the file system's clock.
             yield known if known.complete else _Summary.of(read_header(path))
 
@@ -98,6 +97,8 @@ def _listing(files: list[_Summary]) -> Listing:
     best = {run.info.series_index if run.info.series_plan else run.info.uuid: run for run in ranked}
     runs = sorted(best.values(), key=attrgetter("info.series_index", "started"))
     first, last, kind = runs[0], runs[-1], _kind(runs)
+    if kind == "recording":  # Its next file is made ahead, and a kill leaves that empty.
+        runs = [run for run in runs if run.taken] or [first]
     by_frame = [list(frame) for _, frame in groupby(runs, attrgetter("info.frame"))]
     frames = [runs] if kind == "scan" else by_frame
     left = [run for run in frames[-1] if not run.complete] + [last] * last.info.series_goes_on

@@ -13,6 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from thzcam.acquisition.camera import Camera
+from thzcam.acquisition.file_ahead import FileAhead
 from thzcam.acquisition.filling import OnReading
 from thzcam.acquisition.masks.planning import GIVEN, RunRequest
 from thzcam.acquisition.masks.references import total_masks
@@ -79,22 +80,28 @@ def take_series(
     camera: Camera, path: Path, request: RunRequest, on_reading: OnReading | None, control: Control
 ) -> Iterator[Run]:
     """The run of `request` and all after it. None is kept, so memory does not grow."""
-    positioner, plan = camera.positioner, request.series_plan
+    positioner, plan, judge = camera.positioner, request.series_plan, request.judge
     assert plan is not None
     positions_mm = [positioner.position_for(mm) for mm in plan.standoffs_mm]
+    made = following = None
     with lock_name(path), suppress(StoppedError):  # Between two runs, no file is held.
         if plan.every_s and plan.first_slot_s is None:
             request = replace(request, series_plan=replace(plan, first_slot_s=time.time()))
-        while (index := request.series_index) != plan.runs:
-            if not (place := index % plan.runs_per_frame):
-                request = replace(request, slot=_await_slot(camera, request, control))
-            if positions_mm:
-                positioner.move_to(positions_mm[place], control)
-            if (name := numbered_path(path, plan, index)).exists():
-                name = free_name(name.with_stem(f"{name.stem}-again"))
-            yield (run := camera.take(name, request, on_reading, SeriesPart(control, index, plan)))
-            control.checkpoint()
-            request = request_for(index + 1, run, request.judge)
+        try:
+            while (index := request.series_index) != plan.runs:
+                if not (place := index % plan.runs_per_frame):
+                    request = replace(request, slot=_await_slot(camera, request, control))
+                if positions_mm:
+                    positioner.move_to(positions_mm[place], control)
+                made, following = following, _file_ahead(path, plan, request)
+                name = made.path if made else _free_path(path, plan, index)
+                part = SeriesPart(control, index, plan)
+                yield (run := camera.take(name, request, on_reading, part, made, following))
+                control.checkpoint()
+                request = following.request if following else request_for(index + 1, run, judge)
+        finally:
+            for unused in filter(None, (made, following)):
+                unused.discard()
         if plan.return_mm is not None and positioner.reaches(plan.return_mm):
             positioner.move_to(plan.return_mm, control)
 
@@ -120,6 +127,20 @@ def request_for(index: int, last: Run, judge: Judge | None) -> RunRequest:
         series_index=index,
         slot=info.slot + (index % series.runs_per_frame == 0),
     )
+
+
+def _free_path(path: Path, plan: SeriesPlan, index: int) -> Path:
+    name = numbered_path(path, plan, index)
+    return free_name(name.with_stem(f"{name.stem}-again")) if name.exists() else name
+
+
+def _file_ahead(path: Path, plan: SeriesPlan, request: RunRequest) -> FileAhead | None:
+    """Only in a recording is the next run both certain and due at once."""
+    if plan.kind != "recording":
+        return None
+    index, seed = request.series_index + 1, (request.seed + (not plan.same_masks)) % 2**63
+    following = replace(request, series_index=index, slot=index, seed=seed)
+    return FileAhead(_free_path(path, plan, index), following)
 
 
 def _await_slot(camera: Camera, request: RunRequest, control: Control) -> int:
