@@ -77,13 +77,12 @@ def hole_shares(ensemble: Ensemble, inside_mm: Point) -> tuple[NDArray[np.float6
     ring &= abs(values - outside) <= abs(values[plateau].mean() - outside) / 3
     inner, outer = (level_of(ensemble.maps[:, at])[:, None, None] for at in (plateau, ring))
     shares = np.where(reach & ~core, (ensemble.maps - outer) / (inner - outer), core)
-    return shares, [] if core.any() else [unresolved("The hole")]
+    return shares, [] if binary_erosion(hole).any() else [unresolved("The hole")]
 
 
 def unresolved(what: str) -> Note:
     return Note(
-        f"{what} is under three pixels wide, so its width cannot be told from its contrast. It may "
-        "be narrower than stated.",
+        f"{what} is under three pixels wide, so its width cannot be told from its contrast.",
         "unresolved",
     )
 
@@ -127,8 +126,9 @@ def _plateau(values: Image, patch: Pixels) -> Pixels:
     """A bright patch's pixels that its edge does not touch, or else its brightest."""
     from scipy.ndimage import binary_erosion
 
-    core = binary_erosion(patch, _NEIGHBOURS)
-    return np.asarray(core if core.any() else patch & (values == values[patch].max()))
+    brightest = patch & (values == values[patch].max())
+    choices = binary_erosion(patch, _NEIGHBOURS), binary_erosion(patch), brightest
+    return np.asarray(next(pixels for pixels in choices if pixels.any()))
 
 
 def _ring(patch: Pixels) -> Pixels:
