@@ -49,9 +49,10 @@ def test_only_the_item_that_kills_its_worker_is_lost():
     assert list(answers) == [1, "died", 2]
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_stop_does_not_wait_for_the_work():
     stop, before = thzcam.Control(), set(psutil.Process().children())
-    answers = parallel_map(time.sleep, [0, 3600], jobs=1, stop=stop)
+    answers = parallel_map(time.sleep, [0] + [3600] * 20, jobs=1, stop=stop)
     next(answers)
     workers = [
         child

@@ -2,13 +2,14 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import suppress
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from thzcam.control import Control, Stop
 from thzcam.errors import Error, InputError
@@ -88,16 +89,25 @@ def _in_pool(
 
     control.checkpoint()
     lifeline, our_end = Pipe(duplex=False)
+    workers = min(jobs or cpu_count(), len(work))
     pool = ProcessPoolExecutor(
-        min(jobs or cpu_count(), len(work)),
-        initializer=_end_with_parent,
-        initargs=(lifeline,),
-        env=_ONE_THREAD,
+        workers, initializer=_end_with_parent, initargs=(lifeline,), env=_ONE_THREAD
     )
+    waiting, begun, busy = deque(work), deque[Future[Answer]](), set[Future[Answer]]()
     with lifeline, our_end:
         try:
-            for future in [pool.submit(function, item) for item in work]:
-                yield _awaited(future, control)
+            # Only free workers get work. So a pause holds, and loky, whose thread crashes if it is
+            # shut down with a backlog, has none.
+            while waiting or begun:
+                control.checkpoint()
+                while waiting and len(busy) < workers:
+                    begun.append(pool.submit(function, waiting.popleft()))
+                    busy.add(begun[-1])
+                if begun[0].done():
+                    yield begun.popleft().result()
+                else:
+                    wait(busy, _POLL_S, FIRST_COMPLETED)
+                busy = {future for future in busy if not future.done()}
         finally:
             pool.shutdown(kill_workers=True)
 
@@ -134,16 +144,12 @@ def _on_cluster(
     with client:
         futures = client.map(function, work, key="thzcam", pure=False)
         for item, future in zip(work, futures, strict=True):
+            while not future.done() and not control.wait(_POLL_S):
+                pass
+            control.checkpoint()
             try:
-                yield _awaited(future, control)
+                yield future.result()
             except KilledWorker as error:
                 if if_fatal is None:
                     raise Error(_DIED) from error
                 yield if_fatal(item)
-
-
-def _awaited(future: Any, control: Control) -> Any:
-    while not future.done() and not control.wait(_POLL_S):
-        pass
-    control.checkpoint()
-    return future.result()
