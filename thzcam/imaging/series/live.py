@@ -1,0 +1,124 @@
+"""The live image of a sample that moves: the series' model on the latest readings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from thzcam.control import Control, Stop
+from thzcam.imaging.correct.observations import observe
+from thzcam.imaging.request import Request, as_calibration
+from thzcam.imaging.series.following import MEMORY_BEATS, OPENING_BEATS, PATIENCE, keep_up, lock_on
+from thzcam.imaging.series.footage import Footage, power_of, readings_in_beat, unit_of
+from thzcam.imaging.series.joining import solve_series
+from thzcam.imaging.series.model import Film
+from thzcam.imaging.series.reel import Reel, has_coding
+from thzcam.imaging.solve.estimate import plateau
+from thzcam.readings.sources import Runs, as_runs
+from thzcam.results.result import Result
+from thzcam.retrieval.threads import one_blas_thread
+from thzcam.storage.calibration import Calibration
+from thzcam.storage.files import StrPath
+from thzcam.storage.run import Run
+
+_MIN_READINGS = 8  # Fewer show nothing.
+_LONGEST_STRIDE = 2.0  # In beats. If more came since the last update, the older ones are skipped.
+_DELAY = 0.4  # In beats: the path is least sure at its very end.
+_FINAL_BEATS = 20
+
+
+class MovingImager:
+    """Give `update` the run so far, or the last files of a recording, as often as you like."""
+
+    def __init__(
+        self, *, prior: StrPath | None = None, calibration: Calibration | StrPath | None = None
+    ) -> None:
+        self._request = Request(prior=prior, calibration=as_calibration(calibration), scene="real")
+        self._subject: object = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self._seen: dict[str, int] = {}  # How many readings of each run.
+        self._film: Film | None = None
+        self._result: Result | None = None
+        self._unit, self._misses = 0.0, PATIENCE
+        self.readings_behind = 0  # By how many the last image shows a time before the newest.
+
+    def update(self, run: Runs, stop: Stop = None) -> Result | None:
+        """A quick image of the sample as it is now, or None while there are too few readings."""
+        runs = as_runs(run)
+        subject = runs[-1].info.series or runs[-1].info.uuid, runs[-1].optics
+        if subject != self._subject:
+            self._subject = subject
+            self._forget()
+        seen = {each.info.uuid: int(each.taken.sum()) for each in runs}
+        new = sum(count - self._seen.get(uuid, 0) for uuid, count in seen.items())
+        beat, lost = readings_in_beat(runs[-1].optics.shape), self._misses >= PATIENCE
+        wanted = round(OPENING_BEATS * beat) if lost else min(new, round(_LONGEST_STRIDE * beat))
+        recent = self._request.applied_to(_latest(runs, max(wanted, beat)))
+        if new < _MIN_READINGS or not recent:
+            return self._result
+        with Control(stop).in_force(), one_blas_thread():
+            footage = self._footage(recent, wanted, beat)
+            if not len(footage):
+                return self._result
+            film = self._film = self._followed(footage, lost)
+        self._seen, self.readings_behind = seen, round(_DELAY * beat)
+        shown = film.poses(film.footage.times[-1:] - _DELAY)
+        image, optics = film.canvas.views(film.maps, shown)[0].astype(float), recent[-1].optics
+        image = image.clip(0, 1) if optics.gain else image.clip(0) / (plateau(image.clip(0)) or 1.0)
+        self._result = Result(
+            image=image,
+            optics=optics,
+            relative=optics.gain is None,
+            method="tv",
+            readings_used=int(film.footage.used.sum()),
+            sample=runs[-1].info.sample,
+            run_uuids=[each.info.uuid for each in recent],
+        )
+        return self._result
+
+    def finish(self, run: Runs, stop: Stop = None) -> Result:
+        """The last frame at full quality, with its uncertainty, corrections and verdict."""
+        runs = as_runs(run)
+        beat = readings_in_beat(runs[-1].optics.shape)
+        recent = _latest(runs, _FINAL_BEATS * beat) or runs
+        with Control(stop).in_force():
+            series = solve_series(Reel.of([recent], None, continuous=True), self._request)
+        return replace(series[-1], corrections=series.corrections)
+
+    def _footage(self, recent: list[Run], wanted: int, beat: int) -> Footage:
+        """Of the last `wanted` readings, which come next on the film's clock, in its unit."""
+        observations, film = observe(recent), self._film
+        now = 0.0 if film is None else film.footage.times[-1]
+        times = now + (np.arange(len(observations)) + 1 - max(0, len(observations) - wanted)) / beat
+        footage = Footage.of(observations, times).between(now + 0.5 / beat, np.inf)
+        self._unit = self._unit or unit_of(observations)
+        factor = (self._unit / unit_of(observations)) ** (1 / power_of(observations.optics))
+        numbers = footage.numbers + (0 if film is None else film.footage.numbers[-1] + 1)
+        return replace(
+            footage,
+            numbers=numbers,
+            readings=factor * footage.readings,
+            previous=factor * footage.previous,
+        )
+
+    def _followed(self, footage: Footage, lost: bool) -> Film:
+        if lost or self._film is None:
+            if np.ptp(footage.times) < OPENING_BEATS * 0.8:  # Too soon to tell any motion.
+                return Film.still(footage).with_scene_fitted()
+            self._misses = 0
+            return lock_on(footage)
+        kept = self._film.footage.between(footage.times[-1] - MEMORY_BEATS, np.inf)
+        film, foreseen = keep_up(self._film, kept + footage)
+        self._misses = 0 if foreseen else self._misses + 1
+        return film
+
+
+def _latest(runs: list[Run], wanted: int) -> list[Run]:
+    parts = list[Run]()
+    for run in reversed(runs):
+        taken = int(run.taken.sum())
+        if wanted > 0 and has_coding(part := run[max(0, taken - wanted) : taken]):
+            parts.insert(0, part)
+        wanted -= taken
+    return parts

@@ -1,0 +1,1 @@
+"""A series of frames: its data, its files, and curves against time."""
