@@ -1,4 +1,4 @@
-"""The real window on the simulator: live images a second, responsiveness and memory.
+"""The real window on the simulator: live images a second, video, responsiveness and memory.
 
 It needs a display: on a machine without one, use xvfb-run or QT_QPA_PLATFORM=offscreen.
 The memory is watched over 20 runs, and over 5,000 updates that replay recorded previews into the
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 MB = 1e6
@@ -59,12 +60,12 @@ class Rig:
         if self.window.banner.isVisible():
             raise RuntimeError(self.window.banner.message.text())
 
-    def connect(self, side, mask_ms):
+    def connect(self, side, mask_ms, more=""):
         (path := self.folder / "bench.toml").write_text(
             f"[optics]\nshape = [{side}, {side}]\npixel_mm = 0.5\nwavelength_mm = 0.856\n"
             "standoff_mm = 10.0\ndetector_mm = 175.0\ngain = 1e-7\n"
             f'[modulator]\ndriver = "sim"\n[detector]\ndriver = "sim"\n'
-            f"[sim]\nmask_time_ms = {mask_ms}"
+            f"[sim]\nmask_time_ms = {mask_ms}\n{more}"
         )
         self.wait(lambda: self.station.ready)
         self.station.open(str(path))
@@ -110,6 +111,45 @@ def images_a_second(rig, side, count, mask_ms):
     rig.wait(lambda: rig.station.ready)
     images = {readings for time_s, readings in rig.previews if time_s > halfway_s}
     return len(images) / (time.perf_counter() - halfway_s)
+
+
+def video(rig, seconds=10):
+    """Frames a second, their mean SSIM, masks a second, and readings lost, as a part slides."""
+    import numpy as np
+    from skimage.metrics import structural_similarity
+
+    import thzcam
+    from thzcam.workflows.catalogue import list_runs
+    from thzcam_sim.devices import virtual_bench_of
+
+    rig.connect(32, 0.0, "speed_mm_per_reading = [0.0, 0.002]\n[acquisition]\nrate_hz = 2000")
+    frames, previewed = {}, rig.page.live.image.previewed
+    rig.start(400, "Continuous")
+    rig.wait(lambda: len(rig.previews) > 30)
+
+    def keep(preview):  # Only an image that differs from the others counts as a frame.
+        frames.setdefault(preview.result.image.tobytes(), preview)
+
+    previewed.connect(keep)
+    end_s = time.perf_counter() + seconds
+    rig.wait(lambda: time.perf_counter() > end_s)
+    previewed.disconnect(keep)
+    rig.station.stop()
+    rig.wait(lambda: rig.station.ready)
+
+    with thzcam.Camera.open(rig.folder / "bench.toml") as camera:
+        truth = virtual_bench_of(camera).truth
+        likeness = [
+            structural_similarity(frame.result.image, truth(at_reading=frame.reading), data_range=1)
+            for frame in frames.values()
+        ]
+    runs = [thzcam.load(path) for path in list_runs(rig.folder)[0].paths]
+    lost = sum(int((~run.usable).sum()) for run in runs[:-1])
+    lost += int((runs[-1].taken & ~runs[-1].usable).sum())
+    times_s = np.concatenate(
+        [datetime.fromisoformat(r.info.start_time).timestamp() + r.times_s[r.taken] for r in runs]
+    )
+    return len(frames) / seconds, np.mean(likeness), len(times_s) / np.ptp(times_s), lost
 
 
 def time_to_stop_s(rig):
@@ -170,6 +210,10 @@ def main(folder):
         for side, count, mask_ms, target in GRIDS:
             rate = images_a_second(rig, side, count, mask_ms)
             report(f"Live images, {side} x {side}, {count} masks", rate, "/s", "≥", target)
+        rate, likeness, masks_hz, lost = video(rig)
+        report(f"Video, 32 x 32, {masks_hz:.0f} masks/s", rate, "/s", "≥", 25)
+        report("Video, SSIM of a moving part", likeness, "", "≥", 0.9)
+        report("Video, readings lost", lost, "", "<", 1)
         report("Longest hold of the event loop", 1000 * rig.longest_hold_s, "ms", "<", 100)
 
 

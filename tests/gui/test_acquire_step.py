@@ -301,7 +301,7 @@ def test_a_triggered_bench_replays_its_masks(operator):
     start(operator, 100, "Continuous")
     operator.wait(lambda: page.live.maps.result and len(operator.runs()) > 1)
     operator.click(window.header.stop)
-    assert operator.final_image().readings_used <= 100
+    operator.wait_until_idle()
     assert thzcam.load(operator.runs()[1]).info.plan.passes == 200
 
 

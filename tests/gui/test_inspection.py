@@ -27,7 +27,7 @@ def test_a_hole_is_measured_and_reported_and_a_cracked_part_is_found(operator, q
         put_in_plate(operator, name, cracked)
         operator.click(acquire.start_button)
         operator.final_image()
-    operator.click(acquire.live.measure)
+    operator.click(acquire.live.review)
     operator.wait(lambda: review.maps.result and review.export.isEnabled())
     assert review.maps.result.sample == "Cracked"
 

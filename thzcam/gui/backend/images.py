@@ -1,12 +1,14 @@
 """From run files to images, so that whatever is shown has been saved. Torch is loaded on use."""
 
 import os
+import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,7 @@ from thzcam.storage.run import Run
 from thzcam.storage.run_file import load, reload
 
 _UPDATES_OF_SAME_READINGS = 4  # The image has settled by then.
+_HELD_BACK_S = 0.35  # A batch lasts 0.2 s, and a new file is heard of within 0.1 s.
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class ImageChoices:
 class LivePreview:
     result: Result
     still_improving: bool
+    reading: int  # At which it shows the sample, counted over a whole recording.
 
 
 def warm_up() -> None:
@@ -56,24 +60,31 @@ def warm_up() -> None:
 def preview(
     paths: Sequence[Path], method: str, window: int | None, stop: Stop = None
 ) -> LivePreview | None:
-    """None while there are too few readings, and once nothing new has come for a few calls."""
+    """Of a run, or with a `window` of a recording.
+
+    None while there are too few readings, and once nothing new has come for a few calls.
+    """
     imager, known, looks = _warm_start(method, window)
     wanted = paths[-2:] if window else paths[-1:]
     runs = [reload(known[path]) if path in known else load(path) for path in wanted]
     known.clear()
     known.update(zip(wanted, runs, strict=True))
-    looks.append(look := (runs[-1].info.uuid, int(runs[-1].taken.sum())))
-    result = None if looks.count(look) == looks.maxlen else imager.update(runs, stop=stop)
-    return result and LivePreview(result, imager.still_improving)
+    if not (shown := [part for part in map(_played_out, runs) if len(part)] if window else runs):
+        return None
+    index, taken = shown[-1].info.series_index, int(shown[-1].taken.sum())
+    looks.append(look := (shown[-1].info.uuid, taken))
+    result = None if looks.count(look) == looks.maxlen else imager.update(shown, stop=stop)
+    reading = index * len(runs[-1]) + taken - getattr(imager, "readings_behind", 0)
+    return result and LivePreview(result, bool(window) or imager.still_improving, reading)
 
 
 def final_image(
     paths: Sequence[Path], choices: ImageChoices, window: int | None = None, stop: Stop = None
 ) -> Result:
-    """Of all the runs together, or of the last `window` readings of a continuous series."""
+    """Of all the runs together, or with a `window` the last frame of a recording."""
     _warm_start.cache_clear()  # Let go of the masks.
     if window:
-        return thzcam.LiveImager(choices.method, window=window).finish(paths, stop=stop)
+        return cast(Result, _imager(choices.method, window).finish(paths, stop=stop))
     return thzcam.reconstruct(paths, **vars(choices), stop=stop)
 
 
@@ -92,5 +103,20 @@ def small_image(paths: Sequence[Path], stop: Stop = None) -> NDArray[np.uint8]:
 @lru_cache(maxsize=1)
 def _warm_start(method: str, window: int | None) -> tuple[Any, dict[Path, Run], deque[object]]:
     """All that a worker keeps between calls. Without it, a preview is only slower."""
-    imager = thzcam.LiveImager(method, window=window)
-    return imager, {}, deque(maxlen=_UPDATES_OF_SAME_READINGS)
+    return _imager(method, window), {}, deque(maxlen=_UPDATES_OF_SAME_READINGS)
+
+
+def _imager(method: str, window: int | None) -> Any:
+    """Only the default method follows a sample's motion."""
+    from thzcam.imaging.series.live import MovingImager
+
+    follows = window and method == DEFAULT_METHOD
+    return MovingImager() if follows else thzcam.LiveImager(method, window=window)
+
+
+def _played_out(run: Run) -> Run:
+    """Triggered readings are saved in batches. Holding each back a moment makes motion fluent."""
+    if not run.info.settings["acquisition"].get("triggered"):
+        return run[: int(run.taken.sum())]
+    until_s = time.time() - _HELD_BACK_S - datetime.fromisoformat(run.info.start_time).timestamp()
+    return run[: int(np.sum(run.times_s <= until_s))]

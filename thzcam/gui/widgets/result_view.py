@@ -1,5 +1,6 @@
 """Two maps of a result or a comparison side by side, and the values under the cursor."""
 
+from collections.abc import Mapping
 from typing import cast
 
 from PySide6.QtCore import Signal
@@ -41,7 +42,7 @@ class ResultView(QWidget):
             choice.activated.connect(self._draw)
             heads.addLayout(row(None, choice, None), 1)
             maps.setStretch(index, 1)
-        card = Card("", heads, maps, self.readout)
+        self._card = card = Card("", heads, maps, self.readout)
         card.body.setStretch(1, 1)
         self.setLayout(row(card))
         for view, other in ((self.left, self.right), (self.right, self.left)):
@@ -53,6 +54,9 @@ class ResultView(QWidget):
     def leading(self) -> MapName:
         return cast(MapName, self.first.currentData() if self.result else "image")
 
+    def add_below(self, part: QWidget) -> None:
+        self._card.body.insertWidget(2, part)
+
     def frame(self, grid: Grid) -> None:
         """Lay out the empty axes for a bench."""
         if not self._panels:
@@ -63,9 +67,14 @@ class ResultView(QWidget):
         shown = (self.first.currentData(), self.left), (self.second.currentData(), self.right)
         return {name: view.dragged_range for name, view in shown if name and view.dragged_range}
 
-    def show_result(self, result: Result | None) -> None:
+    def show_result(
+        self, result: Result | None, limits: Mapping[str, tuple[float, float]] | None = None
+    ) -> None:
         self.result, self.comparison = result, None
         self._panels = panels_of(result) if result else {}
+        for name, shared in (limits or {}).items():
+            if name in self._panels:
+                self._panels[name] = self._panels[name]._replace(limits=shared)
         if result:
             lead = result.leading_map
             names = sorted(self._panels, key=lambda name: (name != lead, name != "image"))

@@ -51,7 +51,7 @@ class JobForm(Card):
         self.count = NumberBox(
             DEFAULT_COUNT,
             (1, MAX_MASKS),
-            "Coding masks in each run, or in the sliding window",
+            "Coding masks in each run, or in the set that is replayed",
             step=50,
         )
         self.goal = NumberBox(

@@ -26,10 +26,12 @@ class LiveView:
         self.profile, self.method = ProfilePlot(theme, self.maps), method_field()
         self.outlook = Label(wrap=True)
         self.export = button("Export…", "Save a figure or the numbers (Ctrl+E)", self._export)
-        self.measure = button("Measure", "Open this run in Review", self._measure)
+        self.review = button(
+            "Review", "Open it in Review, to measure it or to see its film", self._review
+        )
         self.verdict = VerdictCard(self.maps, self.outlook)
         self.verdict.body.addLayout(form({"Method": self.method}))
-        self.verdict.body.addLayout(row(self.measure, self.export))
+        self.verdict.body.addLayout(row(self.review, self.export))
         self.method.currentTextChanged.connect(self._choose)
         self.image.cleared.connect(lambda: self._show(None))
         self.image.previewed.connect(self._show_preview)
@@ -44,9 +46,8 @@ class LiveView:
     def _show(self, result: Result | None, final: bool = True) -> None:
         self.verdict.final = final
         self.maps.show_result(result)
-        done, entry = result is not None and final, self.image.entry
-        self.export.setEnabled(done)
-        self.measure.setEnabled(done and not (entry and isinstance(entry.job, Continuous)))
+        for each in (self.export, self.review):
+            each.setEnabled(result is not None and final)
         if final:
             self.outlook.hide()
 
@@ -77,6 +78,6 @@ class LiveView:
         if entry := self.image.entry:
             export_maps(self._station, self.maps, entry.paths[0])
 
-    def _measure(self) -> None:
+    def _review(self) -> None:
         if entry := self.image.entry:
             self._station.review_wanted.emit(entry.paths[-1:])

@@ -7,6 +7,8 @@ from operator import methodcaller
 from thzcam.gui.backend.measurements import Question, answer
 from thzcam.gui.exporting import FIGURE_KINDS, save_as
 from thzcam.gui.latest_request import LatestRequest
+from thzcam.gui.pages.review.film_bar import FilmBar
+from thzcam.gui.pages.review.region_curve import RegionCurvePlot
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Choice, Label, button, column, row
@@ -16,6 +18,7 @@ from thzcam.gui.widgets.result_view import ResultView
 from thzcam.gui.widgets.table import Cell, TextTable
 from thzcam.results.measuring.ensemble import Measured
 from thzcam.results.measuring.profiles import Profile
+from thzcam.results.series.curve import RegionCurve
 
 # For each tool its handle, the method of `Result`, and that method's arguments.
 _TOOLS: dict[str, tuple[Shape, str, Callable[[MapHandles], tuple[object, ...]]]] = {
@@ -29,8 +32,8 @@ _TOOLS: dict[str, tuple[Shape, str, Callable[[MapHandles], tuple[object, ...]]]]
 
 
 class MeasureCard(Card):
-    def __init__(self, station: Station, theme: Theme, maps: ResultView) -> None:
-        self._station, self._maps = station, maps
+    def __init__(self, station: Station, theme: Theme, maps: ResultView, film: FilmBar) -> None:
+        self._station, self._maps, self._film = station, maps, film
         self._asking = LatestRequest(station, station.processes.files, "Measuring")
         self._questions: list[Question] = []  # Those that are kept.
         self._answers: list[Measured | Exception] = []  # To those, and last to the present one.
@@ -38,20 +41,22 @@ class MeasureCard(Card):
         self.tool.setMinimumContentsLength(14)
         self.keep = button("Keep", "Repeat it on every image, and put it in the report", self._keep)
         self.remove = button("Remove", "Drop the selected measurements, or the last", self._remove)
-        self.save = button("Save profile…", "As a table or a plot", self._save_profile)
+        self.save = button("Save curve…", "As a table or a plot", self._save_curve)
         self.profile, self.reading = ProfilePlot(theme, maps), Label(wrap=True)
         self.table = TextTable(theme, ("#", "Measurement"), 1, wrap=True)
         self.table.horizontalHeader().hide()
         self.table.setMinimumHeight(40)
-        body = row(self.profile, column(self.reading, self.table))
-        body.setStretch(0, 2)
-        body.setStretch(1, 3)
+        self.curve = RegionCurvePlot(station, theme, maps, film)
+        body = row(self.profile, self.curve, column(self.reading, self.table))
+        for place, share in enumerate((2, 3, 3)):
+            body.setStretch(place, share)
         super().__init__(
             "Measure", body, beside=(self.tool, None, self.save, self.keep, self.remove)
         )
         self.tool.currentTextChanged.connect(self._take_tool)
         maps.handles.moved.connect(self._ask)
         maps.drawn.connect(self._ask)
+        self.curve.changed.connect(self._allow_saving)
         self._show([])
 
     @property
@@ -71,11 +76,12 @@ class MeasureCard(Card):
         handles.set_visible(self._maps.result is not None)
         self.profile.setVisible(handles.shape == "line")
         self._ask()
+        self.curve.measure()
 
     def _ask(self) -> None:
         self._asking.cancel()
         self._show([])
-        if result := self._maps.result:
+        if (result := self._maps.result) and not self._film.play.isChecked():
             self._asking.ask(
                 partial(answer, result, [*self._questions, self._question()]), self._show
             )
@@ -92,8 +98,7 @@ class MeasureCard(Card):
         self.table.fill(rows)
         self.keep.setEnabled(isinstance(present, Measured))
         self.remove.setEnabled(bool(rows))
-        self.save.setVisible(self.tool.currentText() == "Profile")
-        self.save.setEnabled(isinstance(present, Profile))
+        self._allow_saving()
         if self._maps.result:
             drawn = answers if self._maps.handles.shape == "point" else answers[:-1]
             found = (each for each in drawn if isinstance(each, Measured))
@@ -115,7 +120,15 @@ class MeasureCard(Card):
             del self._questions[index]
         self._ask()
 
-    def _save_profile(self) -> None:
-        if isinstance(profile := self._answers[-1], Profile):
-            suggested = self._station.preferences.folder / "profile"
-            save_as(self, self._station, suggested, ("Table (*.csv)", *FIGURE_KINDS), profile.save)
+    def _curve(self) -> Profile | RegionCurve | None:
+        present = self._answers[-1] if self._answers else None
+        return present if isinstance(present, Profile) else self.curve.found
+
+    def _allow_saving(self) -> None:
+        self.save.setVisible(self.tool.currentText() == "Profile" or self.curve.applies)
+        self.save.setEnabled(self._curve() is not None)
+
+    def _save_curve(self) -> None:
+        if curve := self._curve():
+            suggested = self._station.preferences.folder / "curve"
+            save_as(self, self._station, suggested, ("Table (*.csv)", *FIGURE_KINDS), curve.save)

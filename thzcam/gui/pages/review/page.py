@@ -9,15 +9,17 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
 from thzcam.errors import InputError
-from thzcam.gui import advice, dialogs
+from thzcam.gui import advice, dialogs, wording
+from thzcam.gui.backend.films import film
 from thzcam.gui.backend.images import ImageChoices, compare_runs, final_image, warm_up
 from thzcam.gui.backend.listings import identify
 from thzcam.gui.exporting import export_maps
 from thzcam.gui.latest_request import LatestRequest
 from thzcam.gui.pages.base import StepPage
 from thzcam.gui.pages.review.comparison_card import ComparisonCard
+from thzcam.gui.pages.review.film_bar import FilmBar
 from thzcam.gui.pages.review.measure_card import MeasureCard
-from thzcam.gui.pages.review.review_choices import ReviewChoices
+from thzcam.gui.pages.review.review_choices import FILM_KINDS, ReviewChoices
 from thzcam.gui.pages.review.run_browser import RunBrowser
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
@@ -27,9 +29,11 @@ from thzcam.gui.widgets.result_view import ResultView
 from thzcam.gui.widgets.verdict import VerdictCard
 from thzcam.results.comparing.comparison import Comparison
 from thzcam.results.result import Result
+from thzcam.results.series.series import Series
 from thzcam.workflows.catalogue import Listing
 
 _TOO_MANY = "Select two samples to compare them, or runs of one sample to solve them together."
+_NOT_ALONE = "Select a time-lapse or a recording by itself."
 
 
 class ReviewPage(StepPage):
@@ -41,8 +45,9 @@ class ReviewPage(StepPage):
         self._imaging = LatestRequest(station, station.processes.review, "Reconstructing")
         self.browser, self.choices = RunBrowser(station, theme), ReviewChoices()
         self.maps = maps = ResultView(theme, "Select a run, or drop a file on the window.")
+        self.film = FilmBar(maps)
         self.measuring, self.comparing = (
-            MeasureCard(station, theme, maps),
+            MeasureCard(station, theme, maps, self.film),
             ComparisonCard(theme, maps),
         )
         self._below = QStackedWidget()
@@ -53,7 +58,9 @@ class ReviewPage(StepPage):
         self.export = button(
             "Export…", "Save a report or the numbers (Ctrl+E)", self._export, "primary"
         )
-        self.resume = button("Resume", "Take the rest of this run or scan", self._resume)
+        self.resume = button(
+            "Resume", "Take the rest of this run, scan or time-lapse", self._resume
+        )
         self.verdict.body.addWidget(self.export)
         about = Card(
             "About the run", basics.scrolling(self.about, None), beside=(None, self.resume)
@@ -118,7 +125,15 @@ class ReviewPage(StepPage):
         choices, groups = self.choices.chosen(), [listing.paths for listing in self._listings]
         # A dragged slider lets each image finish, so that something is seen on the way.
         ask = partial(self._imaging.ask, let_finish=choices.method == self._method)
-        if (good := self.choices.good_one()) is not None:
+        if any(listing.kind in FILM_KINDS for listing in self._listings):
+            every = int(self.choices.every.value()) or None
+            if len(groups) > 1:
+                self._show_failure(InputError(_NOT_ALONE))
+            else:
+                self._imaging.ask(
+                    partial(film, groups[0], every, choices), self._show, self._show_failure
+                )
+        elif (good := self.choices.good_one()) is not None:
             work = partial(compare_runs, groups[good], groups[1 - good], choices)
             ask(work, self._show, self._show_failure)
         elif len(groups) > 2 and len({listing.sample for listing in self._listings}) > 1:
@@ -148,10 +163,11 @@ class ReviewPage(StepPage):
         self._show(None)
         self.failure.say(advice.on_error(error), "bad")
 
-    def _show(self, shown: Result | Comparison | None) -> None:
+    def _show(self, shown: Result | Comparison | Series | None) -> None:
+        self.film.load(shown if isinstance(shown, Series) else None)
         if isinstance(shown, Comparison):
             self.maps.show_comparison(shown)
-        else:
+        elif not isinstance(shown, Series):
             self.maps.show_result(shown)
         self._below.setCurrentWidget(self.comparing if self.maps.comparison else self.measuring)
         self.failure.hide()
@@ -162,7 +178,8 @@ class ReviewPage(StepPage):
         self.export.setEnabled(bool(shown) and not self._imaging.busy)
 
     def _export(self) -> None:
-        export_maps(self.station, self.maps, self._listings[-1].paths[0], self.measuring.kept())
+        run = self._listings[-1].paths[0]
+        export_maps(self.station, self.maps, run, self.measuring.kept(), self.film.series)
 
     def _resume(self) -> None:
         self.resumption_wanted.emit(self._listings[0].unfinished)
@@ -171,5 +188,8 @@ class ReviewPage(StepPage):
 def _about(listing: Listing) -> str:
     standoffs = "; ".join(f"{mm:.2f}" for mm in listing.standoffs_mm)
     facts = f"{listing.started:%Y-%m-%d %H:%M}, at {standoffs} mm"
-    lines = (listing.sample[:300], listing.notes[:3000], facts, *(p.name for p in listing.paths))
+    missed = f"{wording.counted(listing.missed_slots, 'slot')} missed" * bool(listing.missed_slots)
+    names = [path.name for path in listing.paths]
+    files = names if len(names) <= 4 else [f"{names[0]} to {names[-1]}"]
+    lines = (listing.sample[:300], listing.notes[:3000], facts, missed, *files)
     return "\n".join(filter(None, lines))

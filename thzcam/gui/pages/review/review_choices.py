@@ -10,11 +10,14 @@ from thzcam.gui import dialogs
 from thzcam.gui.backend.images import ImageChoices
 from thzcam.gui.pages.image_fields import index_field, method_field
 from thzcam.gui.widgets.basics import Card, Choice, Label, form, row, tipped
+from thzcam.gui.widgets.numbers import NumberBox
+from thzcam.optics.limits import MAX_MASKS
 from thzcam.workflows.catalogue import Listing
 
 _SCENES = {"automatic": "auto", "amplitude only": "real", "amplitude and phase": "complex"}
 # Which of two is the good one, by the order in which they were taken.
 _PAIRS = {"compare; earlier is good": 0, "compare; later is good": 1, "solve together": None}
+FILM_KINDS = {"time-lapse", "recording"}
 _FOCUS_STEP_MM, _FOCUS_REACH_MM = 0.05, 5.0
 
 
@@ -24,6 +27,9 @@ class ReviewChoices(Card):
     def __init__(self) -> None:
         self.method, self.index = method_field(), index_field("as recorded")
         self.pair = Choice(_PAIRS, "What to do with the two that are selected")
+        self.every = NumberBox(
+            0, (0, MAX_MASKS), "Readings in a frame", step=50, lowest_means="automatic"
+        )
         self.scene = Choice(
             _SCENES, "Stencils only absorb; plastics, paper and ceramics delay the wave"
         )
@@ -35,6 +41,7 @@ class ReviewChoices(Card):
             {
                 "Two runs": self.pair,
                 "Method": self.method,
+                "A frame of": self.every,
                 "Calibration": self.calibration,
                 "Scene": self.scene,
                 "Refr. index": self.index,
@@ -46,6 +53,7 @@ class ReviewChoices(Card):
             self.method.currentIndexChanged,
             self.scene.currentIndexChanged,
             self.index.valueChanged,
+            self.every.valueChanged,
             self.automatic.clicked,
             self.pair.activated,
         ):
@@ -70,10 +78,14 @@ class ReviewChoices(Card):
 
     def start_on(self, listings: Sequence[Listing]) -> None:
         """Forget what was set for other runs. Two samples are compared."""
+        kinds = {listing.kind for listing in listings}
         self._rows.setRowVisible(self.pair, len(listings) == 2)
+        self._rows.setRowVisible(self.method, not kinds & FILM_KINDS)
+        self._rows.setRowVisible(self.every, "recording" in kinds)
         self.pair.setCurrentIndex(0 if len({each.sample for each in listings}) > 1 else 2)
-        with QSignalBlocker(self.index):
-            self.index.setValue(self.index.minimum())
+        for box in (self.index, self.every):
+            with QSignalBlocker(box):
+                box.setValue(box.minimum())
         if listings:
             self.centre_focus(listings[0].standoffs_mm[0])
 
