@@ -136,6 +136,8 @@ def test_a_clock_may_pass_midnight(table):
     [
         ("Power (dBm)", "", "dBm"),
         ("power_dbm", "", "dBm"),
+        ("Power (d Bm)", "", "dBm"),
+        ("Power (dBm)\n-", "", "dBm"),
         ("P/dBm", "", "dBm"),
         ("PowerdBm", "", "dBm"),
         ("S21(DB)", "", "dB"),

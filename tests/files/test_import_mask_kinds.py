@@ -141,12 +141,21 @@ FLAT = MASKS.reshape(12, 32)
         (FLAT, {"delimiter": ";", "header": "Masks of 3 March"}),
         (np.r_[[np.arange(32)], FLAT], {"fmt": "%d", "delimiter": ","}),
         (np.c_[1:13, FLAT], {"fmt": "%d", "delimiter": ",", "header": "n" + ",p" * 32}),
+        (FLAT, {"fmt": "%d", "delimiter": ",", "header": "sep=,"}),
+        (np.c_[["first", *["next"] * 11], FLAT], {"fmt": "%s", "delimiter": ","}),
         (MASKS.reshape(48, 8), {"fmt": "%d", "delimiter": ","}),
     ],
 )
 def test_masks_in_a_text_table(tmp_path, table, options):
     np.savetxt(tmp_path / "masks.csv", table, comments="", **options)
     np.testing.assert_array_equal(imported(tmp_path / "masks.csv"), MASKS)
+
+
+def test_a_table_whose_pixels_were_sorted_by_name_is_refused(tmp_path):
+    header = ",".join(sorted(f"p{pixel}" for pixel in range(32)))
+    np.savetxt(tmp_path / "masks.csv", FLAT, "%d", ",", header=header)
+    with pytest.raises(thzcam.InputError, match="p2 comes after p19"):
+        imported(tmp_path / "masks.csv")
 
 
 def test_a_folder_with_a_table_for_each_mask(tmp_path):

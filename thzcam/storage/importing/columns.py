@@ -96,7 +96,8 @@ def in_decibels(units: str) -> bool:
 
 
 def _units_of(column: Column, given: str | None) -> str:
-    said = f"{column.name} {column.stated_units}" if given is None else given
+    found = f"{column.bracketed.replace(' ', '')} {column.name} {column.stated_units}"
+    said = found if given is None else given
     if not (decibels := _DECIBEL_UNIT.search(said)):
         return (column.stated_units or column.bracketed) if given is None else given
     if (name := decibels[1].casefold()) not in _DECIBELS:

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from thzcam.errors import InputError
 from thzcam.storage.importing.masks.recipes import Grid
+from thzcam.storage.importing.order import is_counter, stamp_column
 from thzcam.storage.importing.stored import StoredArray
 from thzcam.storage.importing.table import Numbers, Table
 from thzcam.storage.importing.text.long_tables import long_table
@@ -24,6 +26,11 @@ def table_arrays(path: Path, grid: Grid | None, decimal: str | None) -> dict[str
 
 
 def _as_array(table: Table, grid: Grid | None) -> StoredArray:
+    headings = stamp_column(0, "", [column.name for column in table.columns])
+    for names in filter(None, [headings, *table.stamps]):
+        if is_counter(names) and (falls := np.diff(names.values) < 0).any():
+            before, after = names.cells[falls.argmax() :][:2]
+            raise InputError(f"{after} comes after {before}. Sort them by their numbers.")
     first_row = np.array([column.values[0] for column in table.columns])
     start = int(_counts(first_row) or _counts(first_row[1:]))  # Pixel numbers for a header.
     columns = table.columns[_counts(table.columns[0].values[start:]) :]

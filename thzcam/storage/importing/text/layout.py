@@ -60,8 +60,10 @@ def header_and_body(
 ) -> tuple[list[str], list[Row]]:
     """Lines are only ever left out if exactly `count` remain."""
     body = [place for place, row in enumerate(rows) if is_reading(row, numeric)]
+    if body and _names_nothing(rows[body[0]]) and count in (None, len(body) - 1):
+        body = body[1:]
     if 0 not in numeric:
-        body = _without_odd_ends(rows, body, count)
+        body = _without_odd_ends(rows, body, numeric, count)
     # Settings above the header may look like readings.
     for settings in range((len(body) - 1) // 2, 0, -1):
         between = rows[body[settings - 1] + 1 : body[settings]]
@@ -74,7 +76,7 @@ def header_and_body(
         raise InputError("No line is all numbers. Put units in the header.")
     if count not in (None, len(body)):
         raise _explain_count(rows, body, count)
-    above = [row.cells for row in rows[: body[0]] if any(row.cells)]
+    above = [row.cells for row in rows[: body[0]] if not _names_nothing(row)]
     return _names(above, len(rows[body[0]].cells)), [rows[place] for place in body]
 
 
@@ -96,14 +98,23 @@ def _is_comment(row: Row) -> bool:
     return row.cell(0).startswith(_COMMENT_SIGNS) and not is_missing(row.cell(0))
 
 
-def _without_odd_ends(rows: list[Row], body: list[int], count: int | None) -> list[int]:
+def _names_nothing(row: Row) -> bool:
+    """An empty line, a rule, dashes for units, or the line that tells Excel the separator."""
+    return "".join(row.cells).strip("-") in ("", "sep=")
+
+
+def _without_odd_ends(
+    rows: list[Row], body: list[int], numeric: list[int], count: int | None
+) -> list[int]:
     """Among rows that start with a time or a name, `Gain,20` and `Mean,3.1` are no readings."""
     forms = [re.sub(r"^\d.*|\d+", "0", rows[place].cell(0)) for place in body]
     for usual, times in Counter(forms).most_common(1):
         if times > len(body) / 2:
             end = len(body) - forms[::-1].index(usual)
-            has_settings_beside = not usual and count in (None, end)  # As oscilloscopes save.
-            return body[0 if has_settings_beside else forms.index(usual) : end]
+            # Oscilloscopes put settings beside the first rows, and no setting fills a wide row.
+            is_wide = len(numeric) > 2 and all(map(rows[body[0]].cell, numeric))
+            starts_at_once = (is_wide or not usual) and count in (None, end)
+            return body[0 if starts_at_once else forms.index(usual) : end]
     return body
 
 
