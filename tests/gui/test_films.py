@@ -22,7 +22,7 @@ def test_a_time_lapse_is_one_row_that_plays_and_gives_a_curve_and_a_film(operato
     operator.wait(lambda: page.film.series or page.failure.isVisible())
 
     operator.click(page.film.play)
-    operator.wait(lambda: page.maps.result is page.film.series[2])
+    operator.wait(lambda: page.maps.result.image is page.film.series[2].image)
     operator.click(page.film.play)
     operator.choose(page.measuring.tool, "Mean in a box")
     operator.wait(lambda: page.measuring.save.isEnabled() and page.export.isEnabled())

@@ -36,6 +36,8 @@ class ResultView(QWidget):
         self.handles, self.readout = MapHandles(self.left), Label(look="muted").yielding()
         self.first = Choice((), "The left-hand map, which is the one that is measured")
         self.second = Choice((), "The right-hand map")
+        self.first.setPlaceholderText("Transmission")
+        self.second.setPlaceholderText("No other map")
         heads, maps = row(), row(self.left, self.right)
         for index, choice in enumerate((self.first, self.second)):
             choice.setMinimumContentsLength(24)
@@ -94,6 +96,7 @@ class ResultView(QWidget):
                 choice.clear()
                 for name in names:
                     choice.addItem(self._panels[name].title, name)
+                choice.setCurrentIndex(0)
 
     def _draw(self) -> None:
         subject = self.comparison.other if self.comparison else self.result

@@ -1,5 +1,7 @@
 """Steps or plays through the frames of a series."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSlider, QWidget
 
@@ -63,4 +65,5 @@ class FilmBar(QWidget):
             number, (unit, unit_s) = self.slider.value(), series.clock
             at = f"{series.times_s[number] / unit_s:.4g} {unit}"
             self.time.setText(f"frame {number} of 0–{len(series) - 1}, {at}")
-            self._maps.show_result(series[number], self._limits)
+            frame = replace(series[number], corrections=series.corrections)
+            self._maps.show_result(frame, self._limits)
