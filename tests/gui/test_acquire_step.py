@@ -75,6 +75,7 @@ def test_pause_stop_and_resume_lose_nothing(operator, qtbot):
     operator.click(operator.turn_to("Acquire").resume_button)
     operator.wait_until_idle()
     assert "The stage is at 10.500 mm" in operator.error()
+    assert "--" not in operator.error()
     operator.click(window.banner.remedy)
     operator.wait_until_idle()
     resumed = thzcam.load(path)

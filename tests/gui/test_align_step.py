@@ -47,6 +47,10 @@ def test_jogs_with_a_comma_or_a_point_and_keeps_to_the_limits(operator, german):
     assert "outside the bench's limits" in operator.error()
     assert stage.standoff.text() == "13.000 mm"
 
+    operator.click(stage.home)
+    operator.wait_until_idle()
+    assert (len(operator.questions), stage.standoff.text()) == (1, "0.000 mm")
+
 
 @pytest.mark.parametrize(
     ("typed", "decimals", "expected"),

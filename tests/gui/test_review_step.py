@@ -10,6 +10,8 @@ import thzcam
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.profile_plot import ProfilePlot
 from thzcam.gui.widgets.result_view import ResultView
+from thzcam.gui.widgets.verdict import VerdictCard
+from thzcam.notes import Note
 from thzcam.storage.calibration import Calibration
 
 
@@ -142,3 +144,11 @@ def test_zoom_pan_and_a_dragged_colour_range_last_until_a_double_click(qtbot, op
     qtbot.mouseRelease(screen, Qt.MouseButton.LeftButton, pos=place)
     assert view.right.box.viewRect().width() == 14
     assert left.image.getLevels().tolist() == [0, 1]
+
+
+def test_a_warning_s_advice_names_the_window_s_own_control(qtbot, optics):
+    qtbot.addWidget(window := QWidget())
+    card = VerdictCard(view := ResultView(Theme(window, "Light"), ""))
+    warnings = [Note("Too few.", "too-few-masks"), "Odd."]
+    view.show_result(thzcam.Result(image=np.eye(28), optics=optics, warnings=warnings))
+    assert card.warnings.text() == "Too few. See “Count” in Acquire.\n\nOdd."

@@ -2,7 +2,23 @@
 
 from thzcam.errors import Error
 
-_FOR_WARNING: dict[str, str] = {}
+_CHECK, _CALIBRATE = "See “Run the check” in Connect.", "See the step Calibrate."
+_FOR_WARNING = {
+    "no-signal": "The step Align shows the signal.",
+    "no-modulation": _CHECK,
+    "polarity": _CHECK,
+    "out-of-step": "See “Wait” in Connect.",
+    "out-of-reach": "The stage moves in Align.",
+    "moved": "The mode “Continuous” follows a sample that moves.",
+    "uncalibrated": _CALIBRATE,
+    "poor-fit": "See “Averages” in Connect, and the step Calibrate.",
+    "too-bright": "See “Empty beam…” in Acquire.",
+    "common-level": "See “Empty beam…” in Acquire.",
+    "too-few-masks": "See “Count” in Acquire.",
+    "phase-undetermined": "See the mode “Amplitude and phase”.",
+    "shifts-phase": "See the mode “Amplitude and phase”, or “Scene” in Review.",
+    "method": "See “Method”.",
+}
 
 
 def on_error(error: BaseException) -> str:

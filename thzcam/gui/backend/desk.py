@@ -58,6 +58,9 @@ class Desk:
         positioner = self.camera.positioner
         positioner.move_to(positioner.position_for(standoff_mm), self.control)
 
+    def home(self) -> None:
+        self.camera.positioner.home(self.control)
+
     def measure_target(self, folder: Path, count: int) -> list[Path]:
         from thzcam.workflows.calibrating import measure_target
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from thzcam.gui import dialogs
 from thzcam.gui.backend.desk import Desk
 from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Label, button, form, row
@@ -26,9 +27,10 @@ class StageCard(Card):
             "+ Step", "To a higher stage position", lambda: self._jog(1), keys="Ctrl+Right"
         )
         self.go = button("Go", "Move the sample to this stand-off", self._go)
+        self.home = button("Home…", "Let the stage find its reference", self._home)
         super().__init__(
             "Stage",
-            row(self.standoff, Label("stand-off", "muted"), None),
+            row(self.standoff, Label("stand-off", "muted"), None, self.home),
             self.position,
             form(
                 {
@@ -46,6 +48,10 @@ class StageCard(Card):
     def _go(self) -> None:
         self._station.work("Moving", partial(Desk.go_to, standoff_mm=self.goal.number()))
 
+    def _home(self) -> None:
+        if dialogs.confirm(self, "Home the stage", "It may travel all the way. Is the way clear?"):
+            self._station.work("Moving", Desk.home)
+
     def _refresh(self) -> None:
         overview = self._station.overview
         position_mm = overview.position_mm if overview else None
@@ -55,5 +61,5 @@ class StageCard(Card):
             if position_mm is None
             else f"Stage position {position_mm:.3f} mm"
         )
-        for each in (self.back, self.forth, self.go):
+        for each in (self.back, self.forth, self.go, self.home):
             each.setEnabled(self._station.ready and position_mm is not None)
