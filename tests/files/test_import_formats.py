@@ -139,3 +139,10 @@ def test_an_oscilloscope_s_settings_may_stand_beside_the_data(tmp_path, separato
     (path := tmp_path / "F0000CH1.CSV").write_text("\n".join(lines).replace("|", separator))
     assert_whole(import_run(path, MASKS, OPTICS, column=5))
     assert_whole(import_run(path, MASKS, OPTICS))
+
+
+def test_settings_may_stand_to_the_right_of_the_first_rows(tmp_path):
+    aside = [",,Record Length,30", ",,Sample Interval,0.1,s", *[""] * 28]
+    lines = [f"{n / 10:.1f},{y}{aside[n]}" for n, y in enumerate(SIGNAL)]
+    (tmp_path / "scope.csv").write_text("\n".join(lines))
+    assert_whole(import_run(tmp_path / "scope.csv", MASKS, OPTICS))

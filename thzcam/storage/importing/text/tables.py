@@ -98,7 +98,8 @@ def _check_cells(
         too_few = (
             separator == " " and len(row.cells) < width and not all(map(is_missing, row.cells))
         )
-        if too_few or any(map(is_number, row.cells[max(width, len(header)) :])):
+        spare = [cell for cell in row.cells[max(width, len(header)) :] if not is_missing(cell)]
+        if too_few or any(map(is_number, spare[:1])):  # A setting beside the data has its name.
             raise InputError(
                 f"{row.place.capitalize()} has {len(row.cells)} cells where the others have "
                 f"{width}. Give every line the same cells, with NaN for a missing reading."
