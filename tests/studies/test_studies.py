@@ -51,7 +51,7 @@ def test_digits_come_from_the_named_file(quick, tmp_path):
 
 
 def test_a_long_standoff_blurs_the_image(quick, monkeypatch):
-    monkeypatch.setattr(diffraction, "_METHODS", ("twf", "deepinit"))
+    monkeypatch.setattr(diffraction, "METHODS", ("twf", "deepinit"))
     rows = where(quick("standoff"), method="deepinit", sampling_rate=2)
     near, middle, far = (row["psnr_db"] for row in rows)
     assert near > middle > far

@@ -7,13 +7,13 @@ from thzcam.studies.drawing import add_legend, galleries, grid, plot_methods
 from thzcam.studies.image_trial import ImageTrial, image_trials
 from thzcam.studies.study import Pictures, Row, Study, distinct, where
 
-_METHODS = ("twf", "drgd", "deepinit", "deepinit-clipped", DEFAULT_METHOD)
+METHODS = ("twf", "drgd", "deepinit", "deepinit-clipped", DEFAULT_METHOD)
 _STANDOFFS_MM = (1.25, 2.5, 5.0, 10.0, 20.0, 40.0, 80.0)
 _GALLERY_MM = (1.25, 5.0, 20.0)
 
 
 def _trials(quick: bool, pictures: Pictures) -> list[ImageTrial]:
-    return image_trials(pictures, _METHODS, quick, _GALLERY_MM if quick else _STANDOFFS_MM)
+    return image_trials(pictures, METHODS, quick, _GALLERY_MM if quick else _STANDOFFS_MM)
 
 
 def _curves(rows: list[Row]) -> Figure:
@@ -23,7 +23,7 @@ def _curves(rows: list[Row]) -> Figure:
         case = where(rows, dataset=dataset, sampling_rate=rate)
         plot_methods(axes, case, "standoff_mm", "ssim", f"{dataset}, m/n = {rate:g}")
         axes.label_outer()
-    add_legend(figure, columns=len(_METHODS))
+    add_legend(figure, columns=len(METHODS))
     return figure
 
 
