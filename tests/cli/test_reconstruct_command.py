@@ -89,6 +89,8 @@ def test_an_interrupted_batch_makes_what_is_lacking_and_keeps_the_rest(cli, runs
     written = [Path(file).name for each in json.loads(printed) for file in each["written"]]
     assert written == ["a.npy", "a.tiff", "b.uncertainty.npy"]
     assert "2 existed already" in cli(*batch)[1]
+    for outcome in run_batch(plan_tasks(["runs"], ["out"], formats=["npy"])):
+        assert ("exist already" in outcome.error, outcome.failed) == (True, False)
 
     Path("out/a.npy").unlink()
     status, printed = cli(*batch, "--count", 20)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import InstanceOf
 
 from thzcam.control import Control, OnProgress, Stop
 from thzcam.errors import Error, InputError, StoppedError, StorageError, require_choice
@@ -45,6 +46,10 @@ class Outcome:
     written: tuple[Path, ...] = ()
     error: str = ""  # Why there is no result.
     kept: tuple[Path, ...] = ()  # Outputs that existed already. If all did, there is no result.
+
+    @property
+    def failed(self) -> bool:
+        return self.result is None and not self.kept
 
 
 @checked("options")
@@ -94,10 +99,11 @@ def plan_tasks(
     return tasks
 
 
-@checked("task")
-def run_task(task: Task, on_progress: OnProgress = None, *, stop: Stop = None) -> Outcome:
+@checked()
+def run_task(
+    task: InstanceOf[Task], on_progress: OnProgress = None, *, stop: Stop = None
+) -> Outcome:
     """Check the outputs, then reconstruct and export. A stop raises `StoppedError`."""
-    _check_task(task)
     kept = _kept(task)
     resumes = task.resumable and not task.overwrite and kept != task.outputs
     for output in task.outputs:
@@ -118,9 +124,9 @@ def run_task(task: Task, on_progress: OnProgress = None, *, stop: Stop = None) -
     return Outcome(task, result, tuple(written), kept=kept)
 
 
-@checked("tasks")
+@checked()
 def run_batch(
-    tasks: Sequence[Task],
+    tasks: Sequence[InstanceOf[Task]],
     *,
     jobs: Count | None = None,
     scheduler: str | None = None,
@@ -130,14 +136,13 @@ def run_batch(
 
     A stop ends the outcomes early. Run again, a batch makes the outputs that are lacking.
     """
-    tasks = [_check_task(task) for task in valid("tasks", tasks, list[Any])]
     kept = [_kept(task) for task in tasks]
     due = [task for task, whole in zip(tasks, kept, strict=True) if whole != task.outputs]
     fresh = parallel_map(_attempt, due, jobs=jobs, scheduler=scheduler, stop=stop, if_fatal=_fatal)
     control = Control(stop)
     with suppress(StoppedError):
         for done, (task, whole) in enumerate(zip(tasks, kept, strict=True), 1):
-            outcome = Outcome(task, kept=whole) if whole == task.outputs else next(fresh)
+            outcome = _existing(task) if whole == task.outputs else next(fresh)
             control.report(done, len(tasks))
             yield outcome
 
@@ -150,12 +155,6 @@ def result_in(path: StrPath) -> Result:
     from thzcam.imaging.reconstruction import reconstruct
 
     return reconstruct(path)
-
-
-def _check_task(task: Task) -> Task:
-    if not isinstance(task, Task):
-        raise InputError(f"A task comes from plan_tasks, and cannot be a {type(task).__name__}.")
-    return task
 
 
 def _kept(task: Task) -> tuple[Path, ...]:
@@ -171,6 +170,10 @@ def _attempt(task: Task) -> Outcome:
         return run_task(task)
     except Exception as error:  # Even a fault of ours must not cost the other images.
         return Outcome(task, error=str(error) if isinstance(error, Error) else repr(error))
+
+
+def _existing(task: Task) -> Outcome:
+    return Outcome(task, error=f"The images of {task.runs[0]} exist already.", kept=task.outputs)
 
 
 def _fatal(task: Task) -> Outcome:

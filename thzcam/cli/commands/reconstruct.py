@@ -89,7 +89,7 @@ def _run_all(tasks: list["Task"], jobs: int | None, scheduler: str | None, as_js
         report(0, len(tasks))
         for outcome in run_batch(tasks, jobs=jobs, scheduler=scheduler):
             records.append(_record(outcome))
-            if outcome.error:
+            if outcome.failed:
                 print(f"Error in {names_of(outcome.task.runs)}: {outcome.error}\n", file=sys.stderr)
             elif not as_json:
                 print(names_of(outcome.task.runs))
@@ -125,6 +125,6 @@ def _record(outcome: "Outcome") -> dict[str, Any]:
         "runs": outcome.task.runs,
         "written": outcome.written,
         "kept": outcome.kept,
-        "error": outcome.error or None,
+        "error": outcome.error if outcome.failed else None,
         "result": outcome.result and outcome.result.facts(),
     }
