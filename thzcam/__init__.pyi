@@ -16,6 +16,7 @@ from .errors import StoppedError as StoppedError
 from .errors import StorageError as StorageError
 from .imaging.live import LiveImager as LiveImager
 from .imaging.reconstruction import reconstruct as reconstruct
+from .imaging.series.live import MovingImager as MovingImager
 from .optics.model import Optics as Optics
 from .results.comparing.comparison import Comparison as Comparison
 from .results.comparing.procedure import compare as compare
@@ -24,9 +25,12 @@ from .results.measuring.regions import Circle as Circle
 from .results.measuring.regions import Polygon as Polygon
 from .results.result import Result as Result
 from .results.result_file import load_result as load_result
+from .results.series.series import Series as Series
+from .results.series.series import load_series as load_series
 from .retrieval.solving import solve as solve
 from .storage.importing import import_run as import_run
 from .storage.run import Flag as Flag
 from .storage.run import Role as Role
 from .storage.run import Run as Run
 from .storage.run_file import load as load
+from .workflows.film import reconstruct_series as reconstruct_series

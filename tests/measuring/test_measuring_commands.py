@@ -77,5 +77,13 @@ def test_info_gives_strict_json_for_each_kind_of_file(cli):
     assert "thickness_mm" in result["maps"]
 
 
+def test_info_describes_a_series(cli):
+    still, frames = np.zeros(2), [thzcam.load_result("good.h5")] * 2
+    motion = {"shifts_mm": np.zeros((2, 2)), "turns_deg": still, "source_levels": still + 1}
+    thzcam.Series(frames=frames, times_s=np.array([0.0, 9.0]), **motion).save("film.h5")
+    status, printed = cli("info", "film.h5")
+    assert (status, "2 frames of 32 x 32" in printed, "Few masks." in printed) == (0, True, True)
+
+
 def test_the_version_is_printed(cli):
     assert cli("--version") == (0, f"thzcam {version('thzcam')}\n")

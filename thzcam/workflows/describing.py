@@ -1,4 +1,4 @@
-"""Says what a run, calibration or result file holds, without reading a run's masks."""
+"""Says what a run, calibration, result or series file holds, without reading a run's masks."""
 
 from collections.abc import Mapping
 from dataclasses import MISSING, fields
@@ -8,6 +8,7 @@ import numpy as np
 
 from thzcam.optics.model import Optics
 from thzcam.results.result_file import load_result
+from thzcam.results.series.series import load_series
 from thzcam.storage.calibration import load_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import kind_of
@@ -37,6 +38,9 @@ def record_of(path: StrPath) -> dict[str, Any]:
         result = load_result(path)
         shown = {"maps": list(result.maps), "rms_uncertainty": result.rms_uncertainty}
         return record | result.facts() | shown | {"summary": result.summary()}
+    if kind == "series":
+        series = load_series(path)
+        return record | series.facts() | {"maps": list(series[0].maps), "summary": series.summary()}
     return record | _run_record(path)
 
 
@@ -44,7 +48,9 @@ def record_of(path: StrPath) -> dict[str, Any]:
 def describe(path: StrPath) -> Facts:
     """Labelled lines of text."""
     record = record_of(path)
-    facts = {"calibration": _calibration, "result": _result}.get(record["kind"], _run)(record)
+    facts = {"calibration": _calibration, "result": _result, "series": _result}.get(
+        record["kind"], _run
+    )(record)
     return [("File", f"{path} ({record['kind']})")] + [fact for fact in facts if fact[1]]
 
 

@@ -13,10 +13,10 @@ from thzcam.errors import Error
 
 @app.command()
 def info(
-    files: Annotated[list[Path], typer.Argument(help="Run, calibration or result files.")],
+    files: Annotated[list[Path], typer.Argument(help="Run, calibration, result or series files.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Say what a run, calibration or result holds."""
+    """Say what a run, calibration, result or series holds."""
     from thzcam.workflows.describing import describe, record_of
 
     failed, records = False, []
