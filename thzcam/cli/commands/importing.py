@@ -2,23 +2,11 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
 from thzcam.cli.app import app
-
-
-def _of_readings(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel="Readings")
-
-
-def _of_traces(text: str) -> Any:
-    return Option(help=text, rich_help_panel="Raw traces")
-
-
-def _of_masks(text: str, *names: str) -> Any:
-    return Option(*names, help=text, rich_help_panel="Masks")
 
 
 @app.command("import")
@@ -32,36 +20,40 @@ def import_(
     output: Annotated[Path, Option("--output", "-o", help="The run file to make.")],
     sample: Annotated[str, Option(help="The name of the sample.")] = "",
     notes: Annotated[str, Option(help="Anything to keep with the run.")] = "",
-    column: Annotated[str | None, _of_readings("The column, by name or by number from 1.")] = None,
-    quadrature: Annotated[str | None, _of_readings("The column of a lock-in's Y.")] = None,
-    phase: Annotated[str | None, _of_readings("The column of a field's phase.")] = None,
-    phase_units: Annotated[str | None, _of_readings("deg or rad.")] = None,
-    units: Annotated[str | None, _of_readings("Such as mV, or dB, dBm or dBV.")] = None,
-    decimal: Annotated[str | None, _of_readings('The decimal mark, "." or ",".')] = None,
-    sheet: Annotated[str | None, _of_readings("The sheet of a workbook.")] = None,
-    sort_by: Annotated[str | None, _of_readings("A column that gives the masks' order.")] = None,
-    keep_order: Annotated[bool, _of_readings("Do not check the order.", "--keep-order")] = False,
+    column: Annotated[str | None, Option(help="The column, by name or by number from 1.")] = None,
+    quadrature: Annotated[str | None, Option(help="The column of a lock-in's Y.")] = None,
+    phase: Annotated[str | None, Option(help="The column of a field's phase.")] = None,
+    phase_units: Annotated[str | None, Option(help="deg or rad.")] = None,
+    units: Annotated[str | None, Option(help="Such as mV, or dB, dBm or dBV.")] = None,
+    decimal: Annotated[str | None, Option(help='The decimal mark, "." or ",".')] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
+    sort_by: Annotated[str | None, Option(help="A column that gives the masks' order.")] = None,
+    keep_order: Annotated[
+        bool, Option("--keep-order", help="Do not check the rows' order.")
+    ] = False,
     pairs: Annotated[
-        str | None, _of_readings("Each mask's negative was read too: interleaved or blocks.")
+        str | None, Option(help="Each mask's negative was read too: interleaved or blocks.")
     ] = None,
-    negative: Annotated[str | None, _of_readings("The column of the negatives' readings.")] = None,
-    samples_per_mask: Annotated[int | None, _of_traces("How long each mask lasts.")] = None,
-    skip_samples: Annotated[int | None, _of_traces("Samples before the first mask.")] = None,
-    trigger: Annotated[str | None, _of_traces("The column that marks each mask.")] = None,
-    edge: Annotated[str | None, _of_traces("rising (the default), falling, high or low.")] = None,
+    negative: Annotated[str | None, Option(help="The column of the negatives' readings.")] = None,
+    samples_per_mask: Annotated[int | None, Option(help="In a raw trace.")] = None,
+    skip_samples: Annotated[int | None, Option(help="Samples before the first mask.")] = None,
+    trigger: Annotated[
+        str | None, Option(help="The column of a trace that marks each mask.")
+    ] = None,
+    edge: Annotated[str | None, Option(help="rising (the default), falling, high or low.")] = None,
     unsettled: Annotated[
-        float | None, _of_traces("The share of each mask to leave out, by default 0.5.")
+        float | None, Option(help="The share of each mask to leave out, by default 0.5.")
     ] = None,
-    variable: Annotated[str | None, _of_masks("The masks' name, among several arrays.")] = None,
-    flatten: Annotated[str | None, _of_masks("A flat mask runs by rows or by columns.")] = None,
+    variable: Annotated[str | None, Option(help="The masks' name, among several arrays.")] = None,
+    flatten: Annotated[str | None, Option(help="A flat mask runs by rows or by columns.")] = None,
     crop: Annotated[
         tuple[int, int, int, int] | None,
-        _of_masks("Where in a frame the mask lies: top, left, height and width."),
+        Option(help="Where in a frame the mask lies: top, left, height and width."),
     ] = None,
-    grey: Annotated[bool, _of_masks("Keep shades that only a few masks have.", "--grey")] = False,
-    signed: Annotated[bool, _of_masks("Closed counts as -1.", "--signed")] = False,
-    count: Annotated[int | None, _of_masks("Only so many masks were shown.")] = None,
-    seed: Annotated[int | None, _of_masks("Of the recipes bernoulli and smooth.")] = None,
+    grey: Annotated[bool, Option("--grey", help="Keep shades that only a few masks have.")] = False,
+    signed: Annotated[bool, Option("--signed", help="Closed counts as -1.")] = False,
+    count: Annotated[int | None, Option(help="Only so many masks were shown.")] = None,
+    seed: Annotated[int | None, Option(help="Of the recipes bernoulli and smooth.")] = None,
 ) -> None:
     """Make a run from readings and masks that you have."""
     from thzcam.acquisition.bench import Bench

@@ -29,7 +29,7 @@ def _as_array(table: Table, grid: Grid | None) -> StoredArray:
     headings = stamp_column(0, "", [column.name for column in table.columns])
     for names in filter(None, [headings, *table.stamps]):
         if is_counter(names) and (falls := np.diff(names.values) < 0).any():
-            before, after = names.cells[falls.argmax() :][:2]
+            before, after = names.cells[int(falls.argmax()) :][:2]
             raise InputError(f"{after} comes after {before}. Sort them by their numbers.")
     first_row = np.array([column.values[0] for column in table.columns])
     start = int(_counts(first_row) or _counts(first_row[1:]))  # Pixel numbers for a header.
