@@ -1,7 +1,8 @@
 """The time that acquisition adds to each mask, beside PyMeasure, and its memory over a long series.
 
 Both loops show a mask, read X, Y and the status, and store them. Nothing waits for settling.
-Then the rate that a triggered recording sustains on the simulator, with the gaps between its files.
+Then the rate that a triggered recording sustains on the simulator, with the gaps between its files,
+and how a time-lapse keeps to its schedule.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import tempfile
 import time
 import tomllib
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -28,6 +30,7 @@ from thzcam.acquisition.masks.references import total_masks
 from thzcam.optics.masks import bernoulli
 from thzcam.storage.run_file import read_header
 from thzcam.workflows.continuous import acquire_continuously
+from thzcam.workflows.time_lapse import time_lapse
 from thzcam_drivers.sr830 import SR830
 from thzcam_sim.presets import bench_text
 
@@ -157,6 +160,21 @@ def print_recordings(seconds):
         )
 
 
+def print_time_lapse(frames, every_s=0.15):
+    late_ms, sizes_mb = [], []
+    with tempfile.TemporaryDirectory() as folder, thzcam.Camera.open("sim") as camera:
+        for run in time_lapse(camera, folder, frames, every_s, count=100):
+            began_s = datetime.fromisoformat(run.info.start_time).timestamp()
+            late_ms.append(1000 * (began_s - run.info.series_plan.due_s(run.info.slot)))
+            sizes_mb.append(psutil.Process().memory_info().rss / 1e6)
+    print(
+        f"Time-lapse of {frames:,} frames, one every {every_s:g} s: "
+        f"{run.info.slot - run.info.frame} slots missed; a frame begins "
+        f"{statistics.median(late_ms):.1f} ms late, and {max(late_ms):.1f} ms at most; memory "
+        f"{sizes_mb[frames // 10]:.0f} MB after a tenth and {sizes_mb[-1]:.0f} MB at the end"
+    )
+
+
 def print_stepping():
     with tempfile.TemporaryDirectory() as name:
         folder, camera = Path(name), thzcam.Camera(OPTICS, InstantModulator(), InstantDetector())
@@ -179,9 +197,12 @@ def print_stepping():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=60, help="Of each recording.")
-    parser.add_argument("--only", choices=["stepping", "recordings"])
+    parser.add_argument("--frames", type=int, default=1000, help="Of the time-lapse.")
+    parser.add_argument("--only", choices=["stepping", "recordings", "time-lapse"])
     arguments = parser.parse_args()
-    if arguments.only != "recordings":
+    if arguments.only in (None, "stepping"):
         print_stepping()
-    if arguments.only != "stepping":
+    if arguments.only in (None, "recordings"):
         print_recordings(arguments.seconds)
+    if arguments.only in (None, "time-lapse"):
+        print_time_lapse(arguments.frames)

@@ -1,7 +1,7 @@
 """Kills acquisitions and resumes at random instants, and checks that nothing is lost.
 
 Runs are stepped, triggered or replayed. Some go through the real drivers, to emulators that
-outlive the kill.
+outlive the kill. A time-lapse is killed in its frames and between them.
 """
 
 import argparse
@@ -18,6 +18,9 @@ import h5py
 import numpy as np
 
 import thzcam
+from thzcam.workflows.catalogue import list_runs
+from thzcam.workflows.resuming import resume
+from thzcam.workflows.time_lapse import time_lapse
 from thzcam_sim.emulators import serve
 from thzcam_sim.emulators.wires import HAS_TERMINALS
 from thzcam_sim.presets import bench_text
@@ -37,10 +40,21 @@ def acquire_or_resume(bench, path, size, pipe=None):
         return camera.acquire(path, **size, on_reading=report)
 
 
-def run_child(bench, path, size, kill_after_s):
+def lapse_or_resume(bench, folder, size, pipe):
+    def report(index, reading):
+        pipe.send(((camera.latest_run().path, index), reading.value))
+
+    with thzcam.Camera.open(bench) as camera:
+        pipe.send("connected")
+        if list_runs(folder):
+            return resume(camera, folder, on_reading=report)
+        return list(time_lapse(camera, folder, **size, on_reading=report))
+
+
+def run_child(bench, path, size, kill_after_s, work=acquire_or_resume):
     """The readings that a child process reported before it ended, and how long it ran."""
     ours, theirs = CONTEXT.Pipe(duplex=False)
-    child = CONTEXT.Process(target=acquire_or_resume, args=(bench, path, size, theirs))
+    child = CONTEXT.Process(target=work, args=(bench, path, size, theirs))
     child.start()
     theirs.close()
     ours.recv()
@@ -98,6 +112,23 @@ def stress(bench, path, whole, duration_s, rng):
     return tally + Counter({"runs resumed": 1, "readings checked": len(reported)})
 
 
+def stress_time_lapse(bench, folder, frames, rng, every_s=0.5):
+    """Kill it up to once for each frame, and then let it finish."""
+    folder.mkdir()
+    size, reported, kills = {"repeat": frames, "every_s": every_s, "count": 20}, {}, 0
+    while not (listed := list_runs(folder)) or listed[0].unfinished:
+        kill_after_s = rng.uniform(0, 3 * every_s) if kills < frames else np.inf
+        now_reported, _ = run_child(bench, folder, size, kill_after_s, lapse_or_resume)
+        assert not now_reported.keys() & reported.keys(), "A mask was repeated."
+        reported, kills = reported | now_reported, kills + 1
+    runs = {path: thzcam.load(path) for path in folder.glob("*.h5")}
+    assert all(runs[path].intensities[i] == v for (path, i), v in reported.items()), "Lost."
+    whole = [runs[path] for path in listed[0].paths]
+    assert [(run.info.frame, run.complete) for run in whole] == [(k, True) for k in range(frames)]
+    assert (np.diff([run.info.slot for run in whole]) > 0).all(), "Two frames share a slot."
+    return Counter({"kills": kills - 1, "runs resumed": 1, "readings checked": len(reported)})
+
+
 def cases(folder, servers):
     """By name: a bench file, and the size of a run."""
     (stepped := folder / "stepped.toml").write_text(bench_text() + "snr = 1e6\n")
@@ -135,6 +166,8 @@ def main(kills, seed):
                 _, duration_s = run_child(bench, path := folder / f"{case}.h5", size, np.inf)
                 unbroken[case] = thzcam.load(path), duration_s
             tallies[case] += stress(bench, folder / "run.h5", *unbroken[case], rng)
+        frames = max(2, kills // 10)
+        tallies["time-lapse"] = stress_time_lapse("sim", folder / "lapse", frames, rng)
     counted = "kills", "kills before the file existed", "runs resumed", "readings checked"
     print(f"{'':26}" + "  ".join(counted))
     for case, tally in tallies.items():

@@ -140,6 +140,8 @@ def test_command_fills_a_folder_and_resumes_it(cli, clock, monkeypatch):
     options = "--count", 3, "--repeat", 3, "--every", "1.5min"
     status, printed = cli("acquire", "sim", "-o", "leaf", *options)
     assert (status, f'thzcam resume "{Path("leaf/leaf-0002.h5")}"' in printed) == (130, True)
+    assert printed.count("next frame is due") == 1
+    assert "holds no run" in cli("resume", ".")[1]
     assert cli("resume", "leaf")[0] == 0
     assert (list_runs("leaf")[0].taken, clock.since_s) == (21, 180)
     assert "exists already" in cli("acquire", "sim", "-o", "leaf", *options)[1]

@@ -39,13 +39,23 @@ def _next_of(info: RunInfo) -> str:
     return f"frame {index // plan.runs_per_frame + 1} was taken"
 
 
+def _due(info: RunInfo) -> Iterator[str]:
+    """So that the wait after a frame is not taken for a hang."""
+    plan = info.series_plan
+    if plan and plan.every_s and info.series_goes_on and info.ends_frame:
+        yield f"The next frame is due at {plan.due_text(info.slot + 1)}."
+
+
 def print_outcome(runs: Iterable[Run]) -> None:
     """Each as it comes, so that a log of a long series is up to date."""
     for run in runs:
         taken = np.count_nonzero(run.taken)
         early = ", when the image was good enough" * (run.ending == Ending.GOOD_ENOUGH)
         if run.complete:
-            print(f"{run.path}: {taken} readings at {run.optics.standoff_mm:.3f} mm{early}.")
+            print(
+                f"{run.path}: {taken} readings at {run.optics.standoff_mm:.3f} mm{early}.",
+                *_due(run.info),
+            )
         else:
             print(f'Stopped with {taken} readings saved. To go on, run: thzcam resume "{run.path}"')
         for warning in run.warnings:

@@ -137,6 +137,12 @@ class RunInfo:
         return self.series_index // (self.series_plan.runs_per_frame if self.series_plan else 1)
 
     @property
+    def ends_frame(self) -> bool:
+        return (
+            not self.series_plan or (self.series_index + 1) % self.series_plan.runs_per_frame == 0
+        )
+
+    @property
     def series_goes_on(self) -> bool:
         """Whether its scan or time-lapse has runs after this one."""
         return self.series_plan is not None and self.series_plan.goes_on_after(self.series_index)

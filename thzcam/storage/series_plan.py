@@ -1,6 +1,7 @@
 """What a series of runs was asked for. Each of its files holds that, so any can resume it."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
@@ -45,3 +46,6 @@ class SeriesPlan:
     def due_s(self, slot: int) -> float:
         """When a slot begins, by `time.time`. Without a schedule, that is long past."""
         return (self.first_slot_s or 0) + slot * (self.every_s or 0)
+
+    def due_text(self, slot: int) -> str:
+        return f"{datetime.fromtimestamp(self.due_s(slot)):%Y-%m-%d %H:%M:%S}"

@@ -47,7 +47,7 @@ class Remainder:
         plan, last = self.plan, self.runs[-1].info
         if plan is None or plan.kind != "time-lapse":
             return False
-        cut_short = bool(self.unfinished or (last.series_index + 1) % plan.runs_per_frame)
+        cut_short = bool(self.unfinished) or not last.ends_frame
         return cut_short and time.time() > plan.due_s(last.slot + 1)
 
     @property
@@ -93,6 +93,8 @@ def remainder(path: StrPath) -> Remainder:
         if len(unfinished := [each for each in meant if each.unfinished]) > 1:
             names = ", ".join(each.paths[0].name for each in unfinished)
             raise InputError(f"{path} holds several to resume. Name one: {names}.")
+        if path.is_dir() and not meant:
+            raise InputError(f"The folder {path} holds no run.")
         path = (unfinished or meant)[0].paths[0] if meant else path
     listing = series_of(run := read_header(path))
     if listing.kind == "recording":

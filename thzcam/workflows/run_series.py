@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -162,13 +161,10 @@ def _await_slot(camera: Camera, request: RunRequest, control: Control) -> int:
 
 
 def _missed_note(plan: SeriesPlan, first: int, count: int) -> Note:
-    since, until = (
-        f"{datetime.fromtimestamp(plan.due_s(slot)):%Y-%m-%d %H:%M:%S}"
-        for slot in (first, first + count)
-    )
+    since, until = plan.due_text(first), plan.due_text(first + count)
     slots = "its slot at" if count == 1 else f"{count} slots from"
     return Note(
         f"The time-lapse missed {slots} {since}: it was interrupted, or a frame takes longer than "
-        f"the {plan.every_s:g} s between slots. It goes on at {until}, and ends so much later.",
+        f"the {plan.every_s:g} s between slots. It goes on at {until}, and will end later.",
         "slot-missed",
     )
