@@ -307,7 +307,6 @@ class Camera:
 
 
 def _measure(batches: Batches, mask: Masks) -> Reading | None:
-    try:
+    with suppress(StoppedError):
         return Reading(*batches.step(mask))
-    except StoppedError:
-        return None
+    return None

@@ -7,7 +7,6 @@ from threading import Event
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from thzcam.acquisition.batches import Batches
 from thzcam.acquisition.devices import Detector, Modulator, Reading
@@ -17,6 +16,7 @@ from thzcam.acquisition.timed import BatchReadings, Pace, TriggerError
 from thzcam.control import Control
 from thzcam.errors import AcquisitionError, Error, StoppedError
 from thzcam.notes import Note
+from thzcam.optics.masks import Masks
 from thzcam.storage.run import Ending
 from thzcam.storage.run_writer import RunWriter, Taken
 
@@ -117,7 +117,7 @@ class Filling:
 
     def _play(self, place: int) -> Taken:
         masks, end = self._writer.masks, self._end_of_batch(place)
-        read = self._take_persistently(masks(place, end), masks(end, self._end_of_batch(end)))
+        read = self._persist(masks(place, end), masks(end, self._end_of_batch(end)), TRIES)
         kept = min(end, self._writer.chosen) - place
         clock_s = self._batches.started_s + np.arange(1, kept + 1) * self._pace.period_s
         columns = read.values[:kept], read.quadratures[:kept], read.flags[:kept]
@@ -134,17 +134,14 @@ class Filling:
         overruns = replays and (end - writer.chosen) * self._pace.period_s <= _LONGEST_OVERRUN_S
         return end if overruns else max(place, min(end, writer.chosen))
 
-    def _take_persistently(
-        self, masks: NDArray[np.int8], following: NDArray[np.int8]
-    ) -> BatchReadings:
-        for _ in range(TRIES - 1):
-            with suppress(TriggerError):
-                return self._batches.take(masks, following)
-            self._retakes += 1
+    def _persist(self, masks: Masks, following: Masks, tries: int) -> BatchReadings:
         try:
             return self._batches.take(masks, following)
         except TriggerError as error:
-            raise TriggerError(f"A batch failed {TRIES} times. {error}") from error
+            if tries == 1:
+                raise TriggerError(f"A batch failed {TRIES} times. {error}") from error
+        self._retakes += 1
+        return self._persist(masks, following, tries - 1)
 
     def _announce(self, taken: Taken, skipped: int = 0) -> None:
         if self._on_reading:

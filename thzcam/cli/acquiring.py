@@ -22,9 +22,7 @@ def watching(camera: Camera) -> Iterator[Control]:
         with progress_bar("Acquiring") as report:
             yield Control(on_progress=report)
     except KeyboardInterrupt:
-        if (run := camera.latest_run()) is not None and not run.complete:
-            print_outcome([run])
-        elif run is not None and run.info.series_goes_on:
+        if (run := camera.latest_run()) is not None and run.complete and run.info.series_goes_on:
             print(f'Stopped before {_next_of(run.info)}. To go on, run: thzcam resume "{run.path}"')
         elif run is not None:
             print_outcome([run])

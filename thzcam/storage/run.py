@@ -54,15 +54,16 @@ class Ending(IntEnum):
 
 
 # What a run holds for each mask beside the mask: its type, and its value until it is known.
+# A reader goes in this order, which is the reverse of the writer's.
 COLUMNS: dict[str, tuple[type, float]] = {
     "status": (np.uint8, 0),
+    "batches": (np.int32, 0),
+    "roles": (np.uint8, Role.CODING),
     "intensities": (np.float64, np.nan),
     "quadratures": (np.float64, np.nan),
     "times_s": (np.float64, np.nan),
     "stage_mm": (np.float64, np.nan),
-    "roles": (np.uint8, Role.CODING),
     "segments": (np.uint16, 0),
-    "batches": (np.int32, 0),
 }
 
 

@@ -26,9 +26,10 @@ from thzcam.storage.run_layout import (
     NOT_SEALED,
     PATHS,
     Extent,
-    checksum_of,
     extents_of,
+    is_intact,
     read_info,
+    seal_of,
     stored_arrays,
     write_info,
 )
@@ -97,7 +98,7 @@ def save_run(
     for name, blank in blanks.items():
         column = getattr(run, name)
         arrays[name] = np.resize(column, count) if replay else _padded(column, count, blank)
-    checksum = NOT_SEALED if run.ending == Ending.NOT_YET else checksum_of(arrays)
+    checksum = seal_of(run.ending, arrays)
     arrays |= {"ending": np.array(run.ending, np.uint8), "checksum": np.array(checksum, np.int64)}
 
     with create_entry(path, "run", FORMAT_VERSION, content=(content := BytesIO())) as entry:
@@ -121,10 +122,8 @@ def load(path: StrPath) -> Run:
         seal = datasets.get("checksum", np.array(NOT_SEALED))
         checksum, header = seal[()], _read_header(entry, datasets, Path(path))
         masks = datasets["masks"][()]
-        intact = checksum == NOT_SEALED or checksum == checksum_of(
-            {**header.columns, "masks": masks}
-        )
-        intact = intact or seal[()] != checksum  # A resume has begun meanwhile.
+        # If the seal has changed meanwhile, a resume has begun.
+        intact = is_intact(checksum, {**header.columns, "masks": masks}) or seal[()] != checksum
         return header.run(header.optics.checked_masks(masks), bool(intact))
 
 
@@ -138,7 +137,7 @@ def reload(run: Run) -> Run:
         stat = os.fstat(file.fileno())
         header = _header_once(run.path, (run.info.uuid, stat.st_ino, stat.st_size))
         if (extents := header.extents) and extents["ending"].read(file) == run.ending:
-            columns = {name: extents[name].read(file) for name in PATHS if name in COLUMNS}
+            columns = {name: extents[name].read(file) for name in COLUMNS}
             header = replace(header, ending=run.ending, columns=columns)
             # The times tell whether this is still the same run, and not another of its name.
             if np.array_equal(columns["times_s"][:1], run.times_s[:1]):
@@ -168,7 +167,7 @@ def _read_header(entry: h5py.Group, datasets: dict[str, h5py.Dataset], path: Pat
         if dataset.shape != shapes[name] or dataset.dtype.kind not in "biuf":
             raise ValueError(f"{PATHS[name]} is not numbers of the shape {shapes[name]}")
     ending = Ending(int(datasets["ending"][()]))
-    columns = {n: datasets[n][()].astype(COLUMNS[n][0], copy=False) for n in PATHS if n in COLUMNS}
+    columns = {name: np.asarray(datasets[name][()], kind) for name, (kind, _) in COLUMNS.items()}
     version = int(entry.file.attrs["format_version"])
     return RunHeader(path, version, optics, info, ending, replays, columns, extents_of(datasets))
 

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from thzcam.optics.model import Optics
 from thzcam.storage.nexus import create_group, read_value, write_table
-from thzcam.storage.run import COLUMNS, Change, MaskPlan, RunInfo
+from thzcam.storage.run import COLUMNS, Change, Ending, MaskPlan, RunInfo
 from thzcam.storage.series_plan import SeriesPlan
 
 FORMAT_VERSION = 2
 NOT_CHOSEN = -1  # The batch of a place whose mask is still to be chosen.
 NOT_SEALED = -1  # The checksum while a run is being written. Not 0, which damage leaves.
 
-# Below /entry. A reader goes in this order, which is the reverse of the writer's.
+# Below /entry.
 PATHS = {
     "ending": "ending",
     "checksum": "checksum",
@@ -82,7 +82,15 @@ def stored_arrays(entry: h5py.Group) -> dict[str, h5py.Dataset]:
     return {name: entry[where] for name, where in paths.items()}
 
 
-def checksum_of(arrays: Mapping[str, NDArray[Any]]) -> int:
+def seal_of(ending: Ending, arrays: Mapping[str, NDArray[Any]]) -> int:
+    return NOT_SEALED if ending == Ending.NOT_YET else _checksum_of(arrays)
+
+
+def is_intact(seal: Any, arrays: Mapping[str, NDArray[Any]]) -> bool:
+    return bool(seal == NOT_SEALED or seal == _checksum_of(arrays))
+
+
+def _checksum_of(arrays: Mapping[str, NDArray[Any]]) -> int:
     checksum = 0
     for name in sorted(("masks", *COLUMNS)):
         checksum = crc32(arrays[name].ravel().data, checksum)

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from io import FileIO
 from pathlib import Path
 
@@ -14,26 +14,18 @@ from thzcam.errors import StorageError
 from thzcam.storage.files import reporting
 
 
-@contextmanager
-def lock_name(path: Path) -> Iterator[None]:
+def lock_name(path: Path) -> AbstractContextManager[None]:
     """Hold `path`.lock, which other computers see too."""
-    with ExitStack() as held:
-        with reporting(f"write to {path}"):
-            path.parent.stat()  # Or the lock would make a misspelt folder.
-            held.enter_context(_holding(Path(f"{path.resolve()}.lock"), path))
-        yield
+    return _holding(Path(f"{path.resolve()}.lock"), path)
 
 
-@contextmanager
-def lock_identity(path: Path) -> Iterator[None]:
+def lock_identity(path: Path) -> AbstractContextManager[None]:
     """Hold the file under whatever name it is given. Windows renames no file that is open."""
     if sys.platform == "win32":
-        yield
-        return
+        return nullcontext()
     file = path.stat()
     name = f"thzcam-{os.getuid()}-{file.st_dev}-{file.st_ino}.lock"
-    with _holding(Path(tempfile.gettempdir(), name), path):
-        yield
+    return _holding(Path(tempfile.gettempdir(), name), path)
 
 
 def check_no_writer(path: Path) -> None:
@@ -67,12 +59,14 @@ def keep_editors_out(file: FileIO, path: Path) -> None:
 @contextmanager
 def _holding(lock_path: Path, path: Path) -> Iterator[None]:
     """The system releases the lock if this process is killed."""
-    try:
-        held = FileLock(lock_path).acquire(blocking=False)
-    except Timeout:
-        raise StorageError(
-            f"Another acquisition is writing {path}. Let it finish, or stop it first."
-        ) from None
+    with reporting(f"write to {path}"):
+        lock_path.parent.stat()  # Or the lock would make a misspelt folder.
+        try:
+            held = FileLock(lock_path).acquire(blocking=False)
+        except Timeout:
+            raise StorageError(
+                f"Another acquisition is writing {path}. Let it finish, or stop it first."
+            ) from None
     with held:
         try:
             yield

@@ -21,13 +21,7 @@ from thzcam.storage.kept_file import KeptFile
 from thzcam.storage.nexus import LIBRARIES
 from thzcam.storage.run import COLUMNS, Change, Ending, Flag, Run
 from thzcam.storage.run_file import read_header
-from thzcam.storage.run_layout import (
-    FORMAT_VERSION,
-    NOT_SEALED,
-    PATHS,
-    append_change,
-    checksum_of,
-)
+from thzcam.storage.run_layout import FORMAT_VERSION, NOT_SEALED, append_change, is_intact, seal_of
 from thzcam.storage.run_lock import lock_name
 
 # Readings from one place up to another: their values, quadratures, flags, and times by
@@ -53,7 +47,7 @@ class RunWriter:
             self._held = held.pop_all()
         self.chosen = self._header.chosen
         self.taken = int(np.argmin(np.append(self._arrays["status"], 0) != 0))
-        started_s = datetime.fromisoformat(self.info.start_time).timestamp()
+        started_s = datetime.fromisoformat(self._header.info.start_time).timestamp()
         self._clock_zero_s = time.perf_counter() - (time.time() - started_s)
 
     def __enter__(self) -> Self:
@@ -112,8 +106,7 @@ class RunWriter:
 
     def mark(self, ending: Ending) -> None:
         if "checksum" in self._arrays and self._intact:  # Else it goes on telling of the damage.
-            running = ending == Ending.NOT_YET
-            self._put("checksum", 0, 1, NOT_SEALED if running else checksum_of(self._arrays))
+            self._put("checksum", 0, 1, seal_of(ending, self._arrays))
         self._put("ending", 0, 1, ending)
 
     def add_change(self, change: Change) -> None:
@@ -131,13 +124,12 @@ class RunWriter:
     def snapshot(self) -> Run:
         """The run as it is stored now. Any thread may ask, also after the writer has closed."""
         ending = Ending(self._arrays["ending"].item())
-        columns = {name: self._arrays[name].copy() for name in PATHS if name in COLUMNS}
+        columns = {name: self._arrays[name].copy() for name in COLUMNS}
         header = replace(self._header, path=self.path, ending=ending, columns=columns)
         return header.run(self._arrays["masks"], self._intact)
 
     def _open(self, path: Path, content: memoryview | None = None) -> None:
         self._header = header = read_header(path)
-        self.optics, self.info = header.optics, header.info
         if not (layout := header.extents):
             raise StorageError(f"{path} was repacked, so it cannot be resumed.")
         status_at = layout["status"].offset
@@ -147,8 +139,7 @@ class RunWriter:
         )
         self._kept = {name: self._file.array(extent) for name, extent in layout.items()}
         self._arrays = {name: kept.values for name, kept in self._kept.items()}
-        checksum = self._arrays.get("checksum", NOT_SEALED)
-        self._intact = bool(checksum == NOT_SEALED or checksum == checksum_of(self._arrays))
+        self._intact = is_intact(self._arrays.get("checksum", NOT_SEALED), self._arrays)
         self._arrays["masks"] = self._arrays["masks"].view()
         self._arrays["masks"].flags.writeable = False
         self.count, self.period = header.count, len(self._arrays["masks"])
