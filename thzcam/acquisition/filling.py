@@ -81,7 +81,7 @@ class Filling:
         references, place = [], writer.chosen - CLOSING
         while place < writer.chosen:
             references.append(self._ask(take, place))
-            place = references[-1][1]
+            place = references[-1].end
         for taken in references:
             writer.record(taken)
         writer.mark(Ending.GOOD_ENOUGH)
@@ -113,7 +113,7 @@ class Filling:
             with self._stop.in_force():
                 self._modulator.prepare(self._writer.masks(place, self._prepared))
         value, quadrature, flags = self._batches.step(self._writer.mask(place))
-        return place, place + 1, value, quadrature, flags, time.perf_counter()
+        return Taken(place, place + 1, value, quadrature, np.uint8(flags), time.perf_counter())
 
     def _play(self, place: int) -> Taken:
         masks, end = self._writer.masks, self._end_of_batch(place)
@@ -121,7 +121,7 @@ class Filling:
         kept = min(end, self._writer.chosen) - place
         clock_s = self._batches.started_s + np.arange(1, kept + 1) * self._pace.period_s
         columns = read.values[:kept], read.quadratures[:kept], read.flags[:kept]
-        return place, place + kept, *columns, clock_s
+        return Taken(place, place + kept, *columns, clock_s)
 
     def _end_of_batch(self, place: int) -> int:
         """Replayed masks are cut at the same places in each pass, so a device may hold them."""
@@ -145,8 +145,8 @@ class Filling:
 
     def _announce(self, taken: Taken, skipped: int = 0) -> None:
         if self._on_reading:
-            columns = (np.ravel(column).tolist() for column in taken[2:5])
-            for index, reading in enumerate(map(Reading, *columns), taken[0] - skipped):
+            columns = (np.ravel(c).tolist() for c in (taken.values, taken.quadratures, taken.flags))
+            for index, reading in enumerate(map(Reading, *columns), taken.start - skipped):
                 self._on_reading(index, reading)
         self._control.report(self._writer.taken, self._writer.count)
 

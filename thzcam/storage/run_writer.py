@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import h5py
 import numpy as np
@@ -24,10 +24,18 @@ from thzcam.storage.run_file import read_header
 from thzcam.storage.run_layout import FORMAT_VERSION, NOT_SEALED, append_change, is_intact, seal_of
 from thzcam.storage.run_lock import lock_name
 
-# Readings from one place up to another: their values, quadratures, flags, and times by
-# `time.perf_counter`. Those of a single one are plain numbers, which is several times quicker.
-Taken = tuple[int, int, Any, Any, Any, Any]
-_TAKEN = int(Flag.TAKEN)
+_TAKEN = np.uint8(Flag.TAKEN)
+
+
+class Taken(NamedTuple):
+    """The readings of some places. A single one is plain numbers, which is much quicker."""
+
+    start: int
+    end: int
+    values: float | NDArray[np.float64]
+    quadratures: float | NDArray[np.float64]
+    flags: np.uint8 | NDArray[np.uint8]
+    clock_s: float | NDArray[np.float64]  # By `time.perf_counter`.
 
 
 class RunWriter:
