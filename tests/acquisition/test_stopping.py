@@ -100,3 +100,10 @@ def test_stop_at_a_files_end_begins_no_other(camera, path, stop_after):
     runs = list(acquire_continuously(camera, path, 3, **stop_after(14)))
     assert [run.complete for run in runs] == [True, True]
     assert not np.array_equal(runs[0].masks, runs[1].masks)
+
+
+def test_stop_ends_the_making_of_very_many_masks(staged, path):
+    with pytest.raises(thzcam.StoppedError):
+        staged.acquire(path, 90_000, "smooth", stop=lambda: True)
+    assert not any(path.parent.iterdir())
+    assert len(staged.acquire(path, 400, "smooth", stop=lambda: True)) == 410

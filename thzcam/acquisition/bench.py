@@ -125,7 +125,9 @@ class Bench:
     def driver(self, table: str) -> Any:
         """The class that drives the "modulator", "detector" or "stage"."""
         if table not in self.devices:
-            raise InputError(f"The bench file has no [{table}]. `thzcam init` writes an example.")
+            raise InputError(
+                f"The bench file has no [{table}].", "`thzcam init` writes an example."
+            )
         if ":" in (name := self.devices[table].driver):
             return plugins.find_own(name, self.folder, self.may_import)
         return plugins.find(f"{table}s", name, f"{table} driver")

@@ -5,7 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.control import checkpoint
+
 Masks = NDArray[np.int8]
+_QUICK_PIXELS = 1_000_000  # About 0.1 s of smooth masks. No stop keeps so few from their file.
 
 
 def bernoulli(shape: tuple[int, int], count: int, seed: int = 0) -> Masks:
@@ -20,6 +23,8 @@ def smooth(shape: tuple[int, int], count: int, seed: int = 0) -> Masks:
     rng, masks = np.random.default_rng(seed), np.empty((count, *shape), np.int8)
     cycles_per_pixel = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
     for index in range(count):
+        if index * math.prod(shape) > _QUICK_PIXELS:
+            checkpoint()
         # The pass band holds a few times as many modes as there are masks so far.
         cutoff = np.sqrt(0.5 * (index + 8) / math.prod(shape))
         spectrum = np.fft.rfft2(rng.standard_normal(shape, np.float32))

@@ -167,7 +167,7 @@ def _read_header(entry: h5py.Group, datasets: dict[str, h5py.Dataset], path: Pat
         if dataset.shape != shapes[name] or dataset.dtype.kind not in "biuf":
             raise ValueError(f"{PATHS[name]} is not numbers of the shape {shapes[name]}")
     ending = Ending(int(datasets["ending"][()]))
-    columns = {name: np.asarray(datasets[name][()], kind) for name, (kind, _) in COLUMNS.items()}
+    columns = {name: datasets[name][()].astype(kind) for name, (kind, _) in COLUMNS.items()}
     version = int(entry.file.attrs["format_version"])
     return RunHeader(path, version, optics, info, ending, replays, columns, extents_of(datasets))
 
