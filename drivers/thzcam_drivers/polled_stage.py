@@ -73,5 +73,6 @@ class PolledStage(Stage):
     def _not_homed(self) -> DeviceError:
         return DeviceError(
             f"The {self._link.name} does not know its position. See that its way is clear, and "
-            "home it: thzcam stage BENCH --home"
+            "home it.",
+            "To do so, run: thzcam stage BENCH --home",
         )

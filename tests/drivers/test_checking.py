@@ -59,3 +59,7 @@ def test_each_fault_of_the_trigger_is_found_alone(problems, modulator, detector,
 )
 def test_setting_that_spoils_the_trigger_is_found(problems, tables, name, words):
     assert words in problems(detector="sr860", rate_hz=5000, tables=tables)[name]
+
+
+def test_instrument_s_failure_is_told_without_a_command(problems):
+    assert problems("stage:unhomed", stage="zaber")["Check"].endswith("and home it.")

@@ -39,7 +39,7 @@ def trigger(probe: Probe, response: DetectorResponse) -> Finding:
         try:
             passes.append(response.openness(probe.take(_coded(probe.shape), batches)))
         except TriggerError as error:
-            failures.append(str(error))
+            failures.append(error.problem)
     if failures:
         advice = f"{failures[0]} {_INVERTED} If a DLPC900 sends none, switch its trigger_bit."
         value = f"wrong in {len(failures)} of {TRIGGERED_PASSES} batches"

@@ -48,7 +48,7 @@ def check_bench(
             advice = "Run it again to the end." + " The stage stays where it stopped." * move_stage
             findings.append(Finding("Check", "stopped", False, advice))
         except DeviceError as error:
-            findings.append(Finding("Check", "an instrument failed", False, str(error)))
+            findings.append(Finding("Check", "an instrument failed", False, error.problem))
     return BenchReport(findings)
 
 
@@ -86,7 +86,7 @@ def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Findin
     try:
         standoff_mm = camera.positioner.optics_at(position_mm).standoff_mm
     except InputError as error:
-        yield Finding("Stand-off", "impossible", False, str(error))
+        yield Finding("Stand-off", "impossible", False, error.problem)
         return
     yield Finding("Stand-off", f"{standoff_mm:.3f} mm, with the stage at {position_mm:.3f} mm")
     if signal.ok and move_stage:
@@ -108,7 +108,7 @@ def _triggered(camera: Camera, probe: Probe, response: DetectorResponse) -> Iter
     try:
         batches = probe.timed(single_pass=False)
     except InputError as error:
-        yield Finding("Rate", asked, False, str(error))
+        yield Finding("Rate", asked, False, error.problem)
         return
     limit_hz = fastest_hz(camera.modulator, camera.detector, probe.pace.settle_s)
     yield Finding("Rate", f"{asked}, of at most {limit_hz:.7g}")
