@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import minimum_filter
 
 import thzcam
 from thzcam.optics.masks import hadamard
@@ -185,3 +186,9 @@ def test_grey_masks_give_the_scene(measure, ssim, optics, detection):
     result = thzcam.reconstruct(thzcam.Run(masks, readings, bench))
     assert ssim(result, truth) > 0.97
     assert result.warnings == []
+
+
+def test_tv_draws_no_chequerboard_on_a_noisy_smooth_scene(measure):
+    image = thzcam.reconstruct(measure("empty", 3000, snr=10, gain=None)[0], "tv").image
+    twist = np.diff(np.diff(image, axis=0)) / 4 * (-1) ** np.add(*np.indices((27, 27)))
+    assert max(minimum_filter(sign * twist, 3).max() for sign in (1, -1)) < 0.005

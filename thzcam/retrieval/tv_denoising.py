@@ -5,7 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Maps = NDArray[np.float32]
-_ROUNDS = 3
+# The dual's strongest mode, the chequerboard, has a curvature of 8. Longer steps overshoot it, and
+# the solver's momentum then keeps it ringing, so the last step is the one that cancels it exactly.
+_RATES = (0.33, 0.2, 1 / 8)
 
 
 def new_dual(maps: Maps) -> Maps:
@@ -28,10 +30,10 @@ def _ascend(
     noisy: Maps, dual: Maps, clean: Maps, sizes: Maps, weight: float, floor: float, ceiling: float
 ) -> None:
     count, rows, cols = noisy.shape
-    strength, rate = np.float32(weight), np.float32(0.22 / weight)
+    strength = np.float32(weight)
     low, high = np.float32(floor), np.float32(ceiling)
     one = np.float32(1)
-    for turn in range(_ROUNDS + 1):
+    for turn in range(len(_RATES) + 1):
         for k in range(count):
             for r in range(rows):
                 source, row = noisy[k, r], clean[k, r]
@@ -41,8 +43,9 @@ def _ascend(
                     value = source[c] + strength * (below[c] - above[c] + right[c] - left[c])
                     row[c] = min(max(value, low), high)
                 row[cols] = row[cols - 1]
-        if turn == _ROUNDS:
+        if turn == len(_RATES):
             break
+        rate = np.float32(_RATES[turn] / weight)
         for r in range(rows):
             for k in range(count):
                 row, lower, next_to = clean[k, r], clean[k, min(r + 1, rows - 1)], clean[k, r, 1:]
