@@ -6,10 +6,10 @@ import numpy as np
 
 from thzcam.errors import require_choice
 from thzcam.optics.model import Optics
+from thzcam.optics.parameters import Array
 from thzcam.optics.target import apertures_mm
 from thzcam.storage.files import StrPath, new_file
 from thzcam.storage.nexus import check_replaceable
-from thzcam_calibration.parameters import Array
 
 _MM_PER_INCH = 25.4
 _MARGIN_MM, _RIM_MM, _RULER_MM, _NOTES_MM, _NARROWEST_MM = 10.0, 15.0, 50.0, 64.0, 120.0

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.optics.parameters import Array
 from thzcam.optics.resolution import resolution_mm
 from thzcam.storage.calibration import Calibration
-from thzcam_calibration.parameters import Array
 
 NOT_DETERMINED = "not determined"
 _ROWS = {  # For each key of `errors`, its label and its unit.

@@ -10,15 +10,16 @@ import numpy as np
 from thzcam.control import Control, OnProgress, Stop, checkpoint
 from thzcam.notes import Note
 from thzcam.optics.description import Distance
+from thzcam.optics.parameters import Parameters, Space
 from thzcam.readings.sources import Runs, as_runs
 from thzcam.storage.run import Run
 from thzcam.validation import valid
 from thzcam_calibration.fit import Fit
 from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.model import Model
-from thzcam_calibration.parameters import Parameters, Space
 from thzcam_calibration.polishing import Solution
 from thzcam_calibration.solving import STAGES, refine, scan, solve
+from thzcam_calibration.space import space_of
 from thzcam_calibration.targets import Target, TargetSource
 from thzcam_calibration.uncertainty import Uncertainty, assess
 from thzcam_calibration.verdict import doubts, why_undetermined
@@ -41,7 +42,7 @@ def calibrate(
     measurement = Measurement(as_runs(run), valid("guess_mm", guess_mm, Distance | None))
     model = Model(measurement, Target.load(target, measurement.optics))
     with Control(stop, on_progress).in_force():
-        return _calibrate(model, Space(measurement.optics))
+        return _calibrate(model, space_of(measurement.optics))
 
 
 def _calibrate(model: Model, space: Space) -> Fit:
@@ -71,6 +72,7 @@ def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
         best.applied_to(measurement.optics),
         gain=float(gain) or None,
         offset=float(offset),
+        echo=0,
         signal_phase_deg=measurement.readings.phase_deg,
     )
     places_mm, scatters = scan(solution, space)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
+from thzcam.optics.parameters import Array
 from thzcam.readings.lockin_phase import project, signal_of
 from thzcam.readings.sequence import Readings
 from thzcam.storage.run import Role, Run
-from thzcam_calibration.parameters import Array
 
 MIN_READINGS = 60  # Three for each parameter.
 _MAX_SIDE = {"coherent": 256, "bucket": 128}

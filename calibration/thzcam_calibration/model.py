@@ -1,6 +1,5 @@
 """The intensities that the target gives, for many sets of parameters at once."""
 
-import cmath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,9 +8,9 @@ import numpy as np
 from thzcam.control import checkpoint
 from thzcam.optics.diffraction import Field
 from thzcam.optics.masks import Masks
+from thzcam.optics.parameters import Array, Parameters
 from thzcam.optics.transfer import Transfer, as_chopped, in_parts
 from thzcam_calibration.measurement import Measurement
-from thzcam_calibration.parameters import Array, Parameters
 from thzcam_calibration.targets import Target
 
 
@@ -36,17 +35,18 @@ class Model:
 
     def transfer(self, trial: Parameters, travel_mm: float = 0.0) -> Transfer:
         checkpoint()
-        return Transfer(trial.applied_to(self.measurement.optics, travel_mm), self.refinement)
+        optics = self.measurement.optics
+        if travel_mm:
+            optics = replace(optics, detector_mm=optics.detector_mm - travel_mm)
+        return Transfer(trial.applied_to(optics, travel_mm), self.refinement)
 
     def sensitivity(self, trial: Parameters, transfer: Transfer, scenes: Field) -> Field:
         """Of the detector to the field behind the wafer. A bucket's is that to small changes."""
-        if (optics := transfer.optics).detection == "bucket":
+        if transfer.optics.detection == "bucket":
             mean_field = transfer.illumination(np.full(transfer.shape, 0.5))
             collected = transfer.embed(scenes, outside=1.0) * abs(transfer.pickup) ** 2
             return transfer.propagate(collected * mean_field.conj())
-        # With the round trip's phase taken out, the echo puts no ripple on the cost.
-        echo = trial.echo * cmath.rect(1, -4 * np.pi * trial.standoff_mm / optics.wavelength_mm)
-        return transfer.sensitivity(scenes, echo)
+        return transfer.sensitivity(scenes)
 
     def weights(self, trial: Parameters, travel_mm: float) -> tuple[Field, Field]:
         """`Transfer.through_wafer` for the target, on the camera's own grid."""

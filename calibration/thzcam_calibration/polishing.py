@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
+from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.model import Model
-from thzcam_calibration.parameters import Array, Parameters, Space
 
 _STEP = 1e-4  # Of finite differences, in prior spreads.
 FINEST_SCATTER = 1e-6  # Keeps exact data from dividing by 0.

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import lsqr
 
 from thzcam.optics.diffraction import Field
+from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.noise import robust_sd
 from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.model import Model
-from thzcam_calibration.parameters import Array, Parameters, Space
 
 STANDOFF_STEPS = 31
 _MAX_TILT_DEG, _MIN_RADIUS_MM = 2.5, 120.0

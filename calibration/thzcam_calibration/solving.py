@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from thzcam.control import checkpoint
+from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.noise import robust_sd
 from thzcam_calibration.model import Model
-from thzcam_calibration.parameters import Array, Parameters, Space
 from thzcam_calibration.polishing import Solution, polish
 from thzcam_calibration.search import plausible, sketch, standoffs_mm, starts
 

@@ -11,10 +11,10 @@ from scipy import ndimage
 
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
+from thzcam.optics.parameters import Array
 from thzcam.optics.target import apertures_mm
 from thzcam.storage.files import StrPath
 from thzcam.storage.pictures import read_picture
-from thzcam_calibration.parameters import Array
 
 TargetSource = ArrayLike | StrPath | None
 _DOTS_PER_PIXEL = 9

@@ -10,10 +10,11 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from thzcam.control import checkpoint
+from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam_calibration.model import under_masks
 from thzcam_calibration.noise import measured_noise
-from thzcam_calibration.parameters import Array, Parameters, Space
 from thzcam_calibration.polishing import FINEST_SCATTER, Solution
+from thzcam_calibration.space import standard_errors
 
 _RIPPLE_ORDERS = 7
 _RIPPLE_EVIDENCE = 5.0  # Twice the gain in log-likelihood that counts as seeing a ripple.
@@ -63,7 +64,9 @@ def assess(solution: Solution, minima: list[Solution], space: Space) -> Uncertai
     # The finer grid is a grid too. It leaves well under half of the error that it removed.
     by_grid = (space.vector(solution.parameters) - space.vector(minima[0].parameters)) / 2
     return Uncertainty(
-        space.errors(np.maximum(np.hypot(deviations[:count], by_grid), _ambiguity(minima, space))),
+        standard_errors(
+            space, np.maximum(np.hypot(deviations[:count], by_grid), _ambiguity(minima, space))
+        ),
         gain_error=float(deviations[count + 1]) / solution.scale,
         offset_error=float(deviations[count]),
         scatter=float(scatter),

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from thzcam.notes import Note
-from thzcam_calibration.parameters import Space
+from thzcam.optics.parameters import Space
 from thzcam_calibration.polishing import Solution
 from thzcam_calibration.solving import variation
 from thzcam_calibration.uncertainty import Uncertainty

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from threading import RLock
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from thzcam_sim.settings import SimSettings
 REFINEMENT = 3  # So that no solver is tested against its own discretisation.
 _SPIKE_FACTORS = (0.0, 0.0, 2.0, 3.0, -1.0)
 _READINGS_PER_MOVE = 10
+_RIPPLE_ORDERS, _RIPPLE_REACH = 16, 6  # More orders than a calibration fits.
 _DARK_SHARE = 1e-4  # Behind a blocked beam, the noise is that of a sample this transparent.
 
 
@@ -37,12 +38,18 @@ class VirtualBench:
         folder: Path = Path(),
     ) -> None:
         self.settings = settings or SimSettings()
-        self._optics = Optics.from_settings(optics.settings() | self.settings.optics)
+        faults: dict[str, Any] = {"echo": self.settings.echo, "beam_ripple": _ripple(self.settings)}
+        self._optics = Optics.from_settings(
+            optics.settings()
+            | {name: value for name, value in faults.items() if np.any(value)}
+            | self.settings.optics
+        )
         self._travel, self._folder, self._lock = travel, folder, RLock()
         self._rng = np.random.default_rng(self.settings.seed)
         self._readings, self._previous = 0, math.nan
         self.position_mm = travel.reference_mm if travel else 0.0
         self.mask: Masks = np.zeros(optics.shape, np.int8)
+        self._known: tuple[Callable[[Masks], Map], float] | None = None
         self.place(self.settings.scene)
 
     @classmethod
@@ -61,8 +68,8 @@ class VirtualBench:
         """The truth at the stage's present position."""
         if (travel := self._travel) is None:
             return self._optics
-        moved_mm = travel.direction * (self.position_mm - travel.reference_mm)
-        return self._optics.at_standoff(max(0.0, self._optics.standoff_mm + moved_mm))
+        standoff_mm = travel.axis(self._optics).standoff_mm(self.position_mm)
+        return self._optics.at_standoff(max(0.0, standoff_mm))
 
     def place(
         self,
@@ -78,12 +85,12 @@ class VirtualBench:
                 self.settings = replace(self.settings, shift_mm=shift_mm)
             if rotation_deg is not None:
                 self.settings = replace(self.settings, rotation_deg=rotation_deg)
-            self._refresh()
+            self._known = None
 
     def move_to(self, position_mm: float) -> None:
         with self._lock:
             self.position_mm = position_mm
-            self._refresh()
+            self._known = None
 
     def show(self, mask: Masks) -> None:
         if mask.shape != self._optics.shape:
@@ -97,7 +104,7 @@ class VirtualBench:
     def steady_signal(self) -> float:
         """What the detector settles to under the present mask, with no noise and no faults."""
         with self._lock:
-            return float(self._gain * self._intensities(self.mask[None])[0] + self._optics.offset)
+            return float(self._optics.reading_of(self._intensities(self.mask[None]))[0])
 
     def read(self) -> complex:
         """One reading of the present mask as X + iY, with noise, drift, lag and spikes."""
@@ -114,15 +121,16 @@ class VirtualBench:
             for part in np.split(masks, range(first_move, len(masks), _READINGS_PER_MOVE)):
                 parts.append(self._read_still(part))
                 if self._readings % _READINGS_PER_MOVE == 0:
-                    self._refresh()
+                    self._known = None
             return np.concatenate(parts)
 
     def _read_still(self, masks: Masks) -> Map:
         settings, count = self.settings, len(masks)
-        signal = self._gain * self._intensities(masks)
+        signal = self._intensities(masks)
         if settings.drift:
             warmth = 1 - np.exp(-(self._readings + np.arange(count)) / settings.drift_readings)
             signal *= 1 + settings.drift * (warmth - 0.6)
+        signal = self._optics.reading_of(signal) - self._optics.offset
         if lag := settings.lag:
             previous = self._previous if self._readings else signal[0]
             signal[:] = list(accumulate([previous, *signal], lambda a, b: b + lag * (a - b)))[1:]
@@ -153,28 +161,46 @@ class VirtualBench:
             abs(scene) ** 2 if optics.detection == "bucket" and scene.dtype.kind == "c" else scene
         )
 
-    def _refresh(self) -> None:
+    @property
+    def noise_sd(self) -> float:
+        return self._response()[1]
+
+    def _intensities(self, masks: Masks) -> Map:
+        return self._response()[0](masks)
+
+    def _response(self) -> tuple[Callable[[Masks], Map], float]:
+        """The signal under masks, and the noise. Worked out late, since a large grid takes long."""
+        with self._lock:
+            self._known = self._known or self._work_out()
+            return self._known
+
+    def _work_out(self) -> tuple[Callable[[Masks], Map], float]:
         optics, scene = self.optics, self._fine_scene()
-        transfer = Transfer(optics, REFINEMENT)
-        if optics.detection == "bucket":
-            passed, unlit = _bucket_response(transfer, scene)
-        else:
-            passed, unlit = _coherent_response(transfer, scene, complex(*self.settings.echo))
-        self._gain = optics.gain or 1.0
-        self._intensities = (
-            passed if optics.chopped == "source" else lambda m: as_chopped(passed(m), unlit, m)
-        )
+        bucket, pixels = optics.detection == "bucket", math.prod(optics.shape)
+        respond = _bucket_response if bucket else _coherent_response
+        passed, unlit = respond(Transfer(optics, REFINEMENT), scene)
         typical = float(passed(bernoulli(optics.shape, 16)).mean())
-        pixels = math.prod(optics.shape)
-        floor = _DARK_SHARE * (pixels / 2 if optics.detection == "bucket" else (pixels / 2) ** 2)
-        self.noise_sd = abs(self._gain) * max(typical, floor) / self.settings.snr
+        floor = _DARK_SHARE * (pixels / 2 if bucket else (pixels / 2) ** 2)
+        level = optics.reading_of(np.array([max(typical, floor)]))[0] - optics.offset
+        signal = passed if optics.chopped == "source" else lambda m: as_chopped(passed(m), unlit, m)
+        return signal, abs(float(level)) / self.settings.snr
+
+
+def _ripple(settings: SimSettings) -> list[list[list[float]]]:
+    """Random weights of cosines, for ripples of about a third of the field of view."""
+    orders = np.hypot(*np.indices((_RIPPLE_ORDERS, _RIPPLE_ORDERS)))
+    weights = np.random.default_rng(settings.ripple_seed).normal(size=(*orders.shape, 2))
+    weights *= ((orders > 0) * np.exp(-((orders / _RIPPLE_REACH) ** 2)))[..., None]
+    mean_squares = np.r_[1, [0.5] * (_RIPPLE_ORDERS - 1)]
+    rms = np.sqrt(mean_squares @ (weights**2).sum(axis=2) @ mean_squares)
+    return list((weights * settings.ripple / rms).tolist())
 
 
 _Response = tuple[Callable[[Masks], Map], float]  # The intensity under masks, and with no light.
 
 
-def _coherent_response(transfer: Transfer, scene: Map, echo: complex) -> _Response:
-    sensitivity = transfer.sensitivity(scene, echo)
+def _coherent_response(transfer: Transfer, scene: Map) -> _Response:
+    sensitivity = transfer.sensitivity(scene)
     fine_weights, fine_constant = transfer.through_wafer(sensitivity / REFINEMENT**2)
     weights, constant = _block_sums(fine_weights), fine_constant
     unlit = abs((sensitivity * transfer.beam).sum() / REFINEMENT**2) ** 2

@@ -26,4 +26,6 @@ class SimSettings:
     lag: Share = 0.0  # How much of the previous reading lingers.
     spike_rate: Share = 0.0
     echo: tuple[float, float] = (0.0, 0.0)  # The complex amplitude of a round trip to the sample.
+    ripple: Share = 0.0  # By how much the beam's field strays from a Gaussian, rms.
+    ripple_seed: Annotated[int, Field(ge=0)] = 0
     optics: dict[str, Any] = field(default_factory=dict)  # Where the truth differs from [optics].

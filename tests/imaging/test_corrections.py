@@ -4,22 +4,27 @@ import pytest
 import thzcam
 
 
-def said(result, words):
-    return any(words in sentence for sentence in result.corrections)
+def notes_of(result):
+    return {note.kind: note for note in result.corrections}
 
 
 @pytest.mark.parametrize("masks", ["bernoulli", "smooth"])
 @pytest.mark.parametrize(
-    ("fault", "words"),
-    [({"drift": 0.12}, "drift of 1"), ({"lag": 0.3}, "30 %"), ({"spike_rate": 0.05}, "spikes")],
+    ("fault", "kind", "size"),
+    [
+        ({"drift": 0.12}, "drift", " 1"),
+        ({"lag": 0.3}, "lag", "30 %"),
+        ({"spike_rate": 0.05}, "spikes", ""),
+    ],
     ids=str,
 )
-def test_a_fault_is_removed_and_named(measure, ssim, fault, words, masks):
+def test_a_fault_is_removed_and_named(measure, ssim, fault, kind, size, masks):
     run, truth = measure(masks=masks, **fault)
     raw = run.intensities.copy()
     result = thzcam.reconstruct(run)
     assert ssim(result, truth) > max(0.97, ssim(thzcam.reconstruct(run, correct=False), truth))
-    assert said(result, words)
+    assert list(notes_of(result)) == [kind]
+    assert size in result.corrections[0]
     assert result.warnings == []
     np.testing.assert_array_equal(run.intensities, raw)
 
@@ -52,14 +57,14 @@ def test_a_step_where_the_run_was_resumed_is_allowed_for(measure, ssim):
     )
     result = thzcam.reconstruct(resumed)
     assert ssim(result, truth) > 0.98
-    assert said(result, "step")
+    assert "step" in notes_of(result)["drift"]
 
 
 def test_an_offset_is_taken_from_the_references(measure, ssim):
     run, truth = measure(truth={"offset": 2000.0})
     result = thzcam.reconstruct(run)
     assert ssim(result, truth) > 0.97
-    assert said(result, "zero")
+    assert list(notes_of(result)) == ["offset"]
     assert result.warnings == []
 
 
@@ -69,7 +74,7 @@ def test_a_wrong_standoff_is_refocused_unless_it_is_set_by_hand(measure, ssim, t
     result = thzcam.reconstruct(run)
     assert result.optics.standoff_mm == pytest.approx(true_mm, abs=0.25)
     assert ssim(result, truth) > 0.95
-    assert said(result, "Refocused")
+    assert "standoff" in notes_of(result)
     assert thzcam.reconstruct(run, "tv", standoff_mm=10.0).optics.standoff_mm == 10.0
 
 
@@ -85,5 +90,7 @@ def test_three_standoffs_cancel_the_echo(measure, ssim):
     measured = [measure(standoff_mm=z, detector_mm=185 - z, echo=(0.5, 0.0)) for z in places]
     runs, truth = [run for run, _ in measured], measured[0][1]
     result = thzcam.reconstruct(runs)
-    assert ssim(result, truth) > max(0.95, ssim(thzcam.reconstruct(runs[1]), truth) + 0.05)
-    assert said(result, "echo")
+    assert ssim(result, truth) > max(
+        0.95, ssim(thzcam.reconstruct(runs[1], correct=False), truth) + 0.05
+    )
+    assert "echo" in notes_of(result)

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from thzcam.control import Control
-from thzcam.imaging.correct.echo import averaged, is_echo_series
 from thzcam.imaging.correct.faults import Corrected, find_faults, no_faults
 from thzcam.imaging.correct.observations import observe
 from thzcam.imaging.correct.survey import survey
 from thzcam.imaging.judge.verdict import judge
 from thzcam.imaging.presenting import present
 from thzcam.imaging.request import Request
-from thzcam.imaging.solve.estimate import Effort, Estimate, estimate
+from thzcam.imaging.solve.estimate import Effort, Estimate, estimate, learned_solver
 from thzcam.results.result import Result
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Run
@@ -41,10 +40,7 @@ def run_pipeline(
             corrected = find_faults(observations, False, last.corrected if last else None)
         elif request.correct:
             corrected = survey(
-                averaged(observations) if is_echo_series(runs) else observations,
-                request.scene,
-                may_refocus=request.standoff_mm is None,
-                may_be_complex=not request.published,
+                observations, request, learned_solver(request, runs[0].masks[0].size)
             )
         else:
             corrected = no_faults(observations, is_complex=request.scene == "complex")

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from thzcam.imaging.correct.faults import Corrected
 from thzcam.imaging.information import error_models
 from thzcam.imaging.request import Request
-from thzcam.imaging.solve.estimate import Estimate, plateau
+from thzcam.imaging.solve.estimate import Estimate
 from thzcam.imaging.solve.phase import from_background
 from thzcam.notes import Note
 from thzcam.results.data import Image
 from thzcam.results.error_model import ErrorModel
 from thzcam.results.result import Result
+from thzcam.retrieval.levels import plateau
 from thzcam.storage.run import Run
 
 _PLATEAU_ERROR = 0.02  # Of which pixels count as the brightest plateau: benchmarks/measuring.py.

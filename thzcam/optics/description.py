@@ -1,12 +1,15 @@
 """The numbers that describe a bench, which are also the keys of `[optics]`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Complex
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from thzcam.errors import InputError
 from thzcam.optics.limits import MAX_LENGTH_MM, MIN_LENGTH_MM, check_size
 from thzcam.validation import Count, Finite, Number, check_fields, valid
 
@@ -67,10 +70,36 @@ class Description:
     signal_phase_deg: Finite | None = None  # In a lock-in's X-Y plane, which sets the gain's sign.
     chopped: Literal["source", "projector"] = "source"
     holder: Literal["opaque", "none"] = "opaque"
+    echo: Amplitude = 0j  # Of a round trip from an opaque part of the sample to the wafer.
+    # The beam over its Gaussian is exp(Σ weight · cosine down · cosine across), by their orders.
+    beam_ripple: tuple[tuple[tuple[Finite, Finite], ...], ...] | None = field(
+        default=None, repr=False
+    )
+    response_exponent: Annotated[Finite, Field(ge=0.2, le=5)] = 1.0  # 0.5 reads the amplitude.
+    saturation: Annotated[Number, Field(gt=0)] = (
+        math.inf
+    )  # The most that a reading exceeds offset by.
 
     def __post_init__(self) -> None:
         check_fields(self)
         check_size(self.shape)
+        if self.beam_ripple is not None and len({0, *map(len, self.beam_ripple)}) != 2:
+            raise InputError("beam_ripple must be a table of [real, imaginary], with equal rows.")
+
+    def reading_of(self, signal: NDArray[Any]) -> NDArray[Any]:
+        """What the detector makes of a signal. An unknown gain counts as 1."""
+        if self.response_exponent != 1:
+            signal = np.sign(signal) * abs(signal) ** self.response_exponent
+        signal = (self.gain or 1.0) * signal
+        return np.asarray(signal / (1 + abs(signal) / self.saturation) + self.offset)
+
+    def signal_for(self, readings: NDArray[Any]) -> NDArray[Any]:
+        """The inverse of `reading_of`. Noise may carry a reading past what saturation allows."""
+        signal = readings - self.offset
+        signal = signal / (1 - abs(signal) / self.saturation).clip(min=0.01) / (self.gain or 1.0)
+        if self.response_exponent == 1:
+            return np.asarray(signal)
+        return np.asarray(np.sign(signal) * abs(signal) ** (1 / self.response_exponent))
 
     def differences(self, other: "Description") -> dict[str, tuple[object, object]]:
         """This bench's and the other's value of each `FIXED` key in which they differ."""

@@ -63,7 +63,7 @@ def _padded(shape: tuple[int, int]) -> list[int]:
     return [scipy.fft.next_fast_len(2 * side - 1) for side in shape]
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def propagator(
     shape: tuple[int, int], pixel_mm: float, wavelength_mm: float, distance_mm: float, model: str
 ) -> Convolution:

@@ -56,11 +56,11 @@ class Optics(Description):
             raise InputError(f"The scene must be numbers of shape {self.shape}, not {scene.shape}.")
         if self.detection == "bucket" and scene.dtype.kind == "c":
             raise InputError("A bucket detector sees no phase: pass abs(scene) ** 2.")
-        signal = self.transfer.signal(masks, scene.astype(np.result_type(scene, np.float64)))
-        return np.asarray((self.gain or 1.0) * signal + self.offset)
+        scene = scene.astype(np.result_type(scene, np.float64))
+        return self.reading_of(self.transfer.signal(masks, scene))
 
     def matrix(self, masks: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-        """The paper's complex A, (masks, rows * cols), without gain: intensity = |A x|².
+        """The paper's complex A, (masks, rows * cols), with no gain or echo: intensity = |A x|².
 
         For a bucket detector it is real, and intensity = A x. `dtype` sets the precision.
         """

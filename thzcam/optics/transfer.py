@@ -4,6 +4,7 @@ A coherent detector's field is linear in both the scene and the mask:
 `masks @ weights + constant`, with the pair from `Transfer.to_mask_plane(scene)`.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 
@@ -13,6 +14,9 @@ from numpy.typing import DTypeLike
 from thzcam.control import checkpoint
 from thzcam.optics.description import Description
 from thzcam.optics.diffraction import Field, diffusion, propagator
+
+# Each round trip also spills over the rim, so an echo fades faster than its powers do.
+_FAINTEST_ECHO, _MOST_ROUND_TRIPS = 0.01, 8
 
 
 class Transfer:
@@ -53,7 +57,19 @@ class Transfer:
                 strict=True,
             )
         )
-        return np.asarray(down * across)
+        if optics.beam_ripple is None:
+            return np.asarray(down * across)
+        weights = np.array(optics.beam_ripple) @ [1, 1j]
+        rows, cols = self.cosines(weights.shape)
+        return np.asarray(down * across * np.exp(rows @ weights @ cols.T))
+
+    def cosines(self, orders: tuple[int, ...]) -> list[Field]:
+        """Of the beam's ripple, (side, orders) down and across. Beyond the masks they level off."""
+        places = (self._down_mm[:, 0], self._across_mm)
+        return [
+            np.cos(np.pi * np.outer((mm / (side * self.pixel_mm) + 0.5).clip(0, 1), range(count)))
+            for mm, side, count in zip(places, self.shape, orders, strict=True)
+        ]
 
     @cached_property
     def pickup(self) -> Field:
@@ -67,11 +83,11 @@ class Transfer:
 
     @cached_property
     def _times_beam(self) -> Callable[[Field], Field]:
-        return _multiplier(self.beam)
+        return multiplier(self.beam)
 
     @cached_property
     def _times_pickup(self) -> Callable[[Field], Field]:
-        return _multiplier(self.pickup)
+        return multiplier(self.pickup)
 
     def embed(self, image: Field, outside: float = 0.0) -> Field:
         """Put a mask or a scene into the whole plane."""
@@ -81,12 +97,12 @@ class Transfer:
         plane[self.window] = image
         return plane
 
-    def propagate(self, field: Field) -> Field:
+    def propagate(self, field: Field, times: int = 1) -> Field:
         """Carry a field on the whole plane over the stand-off, in either direction."""
         optics = self.optics
-        if optics.standoff_mm == 0:
+        if (distance_mm := times * optics.standoff_mm) == 0:
             return field
-        geometry = (self.pixel_mm, optics.wavelength_mm, optics.standoff_mm, optics.propagation)
+        geometry = (self.pixel_mm, optics.wavelength_mm, distance_mm, optics.propagation)
         return propagator(self.plane, *geometry)(field)
 
     def illumination(self, masks: Field, leak_weight: Field | float = 1.0) -> Field:
@@ -103,18 +119,27 @@ class Transfer:
 
     def to_mask_plane(self, scene: Field, outside: float = 0.0) -> tuple[Field, Field]:
         """The field at the detector per open mask pixel, and the field that leaks regardless."""
-        return self.through_wafer(self.sensitivity(scene, outside=outside))
+        return self.through_wafer(self.sensitivity(scene, outside))
 
-    def sensitivity(self, scene: Field, echo: complex = 0j, outside: float = 1.0) -> Field:
-        """The field at the detector per unit field just behind the wafer, on the whole plane.
+    def sensitivity(self, scene: Field, outside: float = 1.0) -> Field:
+        """The field at the detector per unit field just behind the wafer, on the whole plane."""
+        return self.propagate(self.collected(scene, outside))
 
-        What the sample does not pass goes back to the wafer, and returns with the amplitude `echo`.
+    def collected(self, scene: Field, outside: float = 1.0) -> Field:
+        """The field at the detector per unit field that falls on the sample.
+
+        What the sample does not pass goes back to the wafer, and returns as the echo.
         """
-        plane = self.embed(scene, outside)
-        direct = self.propagate(self._times_pickup(plane))
-        if not echo:
-            return direct
-        return direct + echo * self.propagate((1 - abs(plane)) * self.propagate(direct))
+        collected = direct = self._times_pickup(self.embed(scene, outside))
+        if echo := self.optics.echo:
+            reflected = self.reflected(scene)
+            for _ in range(min(math.ceil(math.log(_FAINTEST_ECHO, abs(echo))), _MOST_ROUND_TRIPS)):
+                collected = direct + reflected * self.propagate(collected, 2)
+        return collected
+
+    def reflected(self, scene: Field) -> Field:
+        """The amplitude of a round trip from each point of the sample's plane."""
+        return np.asarray(self.optics.echo * (1 - abs(self.embed(scene, outside=1.0))))
 
     def through_wafer(self, sensitivity: Field) -> tuple[Field, Field]:
         """The pair of `to_mask_plane`, from a `sensitivity`."""
@@ -196,7 +221,7 @@ def in_parts(masks: Field, dtype: DTypeLike = np.float64) -> Iterator[Field]:
         yield masks[start : start + size].astype(dtype)
 
 
-def _multiplier(factor: Field) -> Callable[[Field], Field]:
+def multiplier(factor: Field) -> Callable[[Field], Field]:
     """Multiplies by `factor`, and keeps single precision single."""
     if (factor == 1).all():
         return lambda field: field.astype(np.result_type(field, np.complex64), copy=False)

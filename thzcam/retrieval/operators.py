@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.optics.echo import TransferNear, transfer_near
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
-from thzcam.optics.transfer import field_at_detector
 from thzcam.retrieval.mask_products import combine_masks, sum_under_masks
 
 Array = NDArray[Any]  # In single precision.
@@ -56,19 +56,24 @@ class MatrixOperator(Operator):
 class MaskOperator(Operator):
     """A coherent bench, as one convolution and one product with the masks. A is never formed."""
 
-    def __init__(self, optics: Optics, masks: Masks) -> None:
-        self._optics, self._transfer = optics, optics.transfer
+    def __init__(self, optics: Optics, masks: Masks, near: Array | None = None) -> None:
+        """With an echo it holds only `near` a scene, and leaves the echo out if there is none."""
+        self._optics, self._transfer = optics, transfer_near(optics, near)
         self._masks = np.ascontiguousarray(masks).reshape(len(masks), -1)
         self._masks.flags.writeable = False  # One type for Numba, and so one compilation.
         self.shape, self.block_sizes = optics.shape, [len(masks)]
         self.background = np.zeros(len(masks), np.complex64)
-        if optics.holder == "none":
-            surroundings = self._transfer.to_mask_plane(np.zeros(self.shape, np.float32), 1.0)
-            self.background[:] = field_at_detector(masks, *surroundings)
+        if isinstance(self._transfer, TransferNear) or optics.holder == "none":
+            whole = self._transfer if near is None else optics.transfer
+            near = np.zeros(optics.shape, np.float32) if near is None else near
+            exact = self._under_masks(*whole.to_mask_plane(near[None], 1.0))
+            self.background = (exact - self.forward(near[None]))[0]
 
     def forward(self, scenes: Array) -> Array:
-        weights, constant = self._transfer.to_mask_plane(scenes)
-        fields = sum_under_masks(self._masks, weights.reshape(len(scenes), -1))
+        return self._under_masks(*self._transfer.to_mask_plane(scenes))
+
+    def _under_masks(self, weights: Array, constant: Array) -> Array:
+        fields = sum_under_masks(self._masks, weights.reshape(len(weights), -1))
         return fields + constant[:, None] if self._optics.leak else fields
 
     def transpose(self, factors: Array) -> Array:
@@ -94,10 +99,10 @@ class StackedOperator(Operator):
         return np.asarray(sum(p.transpose(s) for p, s in zip(self._parts, shares, strict=True)))
 
 
-def bench_operator(runs: Sequence[tuple[Optics, Masks]]) -> Operator:
+def bench_operator(runs: Sequence[tuple[Optics, Masks]], near: Array | None = None) -> Operator:
     """The operator of one scene under each of the given optics and masks."""
     parts = [
-        MaskOperator(*run) if run[0].detection == "coherent" else _bucket_operator(*run)
+        MaskOperator(*run, near) if run[0].detection == "coherent" else _bucket_operator(*run)
         for run in runs
     ]
     return parts[0] if len(parts) == 1 else StackedOperator(parts)

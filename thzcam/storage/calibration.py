@@ -9,12 +9,12 @@ from uuid import uuid4
 
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
+from thzcam.optics.travel import SAME_PLACE_MM, StageAxis
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, open_entry, read_value, write_table
 
 FORMAT_VERSION = 2
 _GUESS = 0.3  # How far off an entered stand-off may be, as docs/calibration.md asks.
-_SAME_PLACE_MM = 0.005
 
 
 class Placing(NamedTuple):
@@ -51,14 +51,13 @@ class Calibration:
         self._require_determined()
         if position_mm is None or self.stage_mm is None:
             return self.optics
-        if not self.stage_direction and abs(position_mm - self.stage_mm) > _SAME_PLACE_MM:
+        if not self.stage_direction and abs(position_mm - self.stage_mm) > SAME_PLACE_MM:
             raise InputError(
                 f"The calibration holds with the stage at {self.stage_mm:g} mm, not at "
                 f"{position_mm:g} mm, and does not know which way the stage moves the sample. "
                 "Calibrate there, or at two stand-offs."
             )
-        travel_mm = self.stage_direction * (position_mm - self.stage_mm)
-        return self.optics.at_standoff(self.optics.standoff_mm + travel_mm)
+        return StageAxis(self.optics, self.stage_mm, self.stage_direction).optics_at(position_mm)
 
     def optics_of(self, runs: Sequence[Placing]) -> list[Optics]:
         """The optics of runs of one scene. With no stage, each one's entry says where it stood."""

@@ -35,10 +35,14 @@ class Corrected:
     drift: Values | float = 0.0  # By which share each reading is too low.
     uncertain: Values | None = None  # Patterns in the readings that the solver may still adjust.
     shifts_phase: bool = False  # Though the scene is taken as real.
+    doubt: Array | None = None  # What the doubt about the optics adds to each pixel's, in rms.
 
     @cached_property
     def signal(self) -> Values:
-        settled = (self.observations.signal - self.lag * self.previous) / (1 - self.lag)
+        observations, settled = self.observations, self.observations.signal
+        if self.lag:  # It arises behind the detector, whose response need not be linear.
+            now, before = map(observations.as_read, (settled, self.previous))
+            settled = observations.as_signal((now - self.lag * before) / (1 - self.lag))
         return np.asarray(settled * (1 + self.drift) + self.offset)
 
     @cached_property
@@ -60,9 +64,10 @@ class Corrected:
     def problem(self) -> Problem:
         return self.observations.problem(self.signal, self.used, self.uncertain)
 
-    def on(self, observations: Observations, is_complex: bool = False) -> Self:
+    def on(self, observations: Observations, is_complex: bool | None = None) -> Self:
         """The same corrections under other optics, or for the other kind of scene."""
-        moved = replace(self, observations=observations)
+        previous = observations.as_signal(self.observations.as_read(self.previous))
+        moved = replace(self, observations=observations, previous=previous)
         return replace(moved, quick=self.quick.rival(moved.problem(), is_complex))
 
     @property

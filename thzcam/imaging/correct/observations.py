@@ -1,8 +1,10 @@
 """From runs to the numbers that a solver takes."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +13,26 @@ from numpy.typing import NDArray
 from thzcam.errors import InputError
 from thzcam.notes import Note
 from thzcam.optics.model import Optics
+from thzcam.optics.parameters import OF_DETECTOR, Parameters
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen, Readings
-from thzcam.retrieval.operators import Operator, bench_operator
+from thzcam.retrieval.operators import Array, Operator, bench_operator
 from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role, Run
 
 _LARGEST = 1e12  # No true reading comes near this, and its square still fits single precision.
+_REVERSED = Note("The readings are negative, as a lock-in's may be: reversed them.", "sign")
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """The readings of one scene, in units of intensity."""
+    """The readings of one scene under one model of the bench."""
 
     readings: Readings
     benches: tuple[Optics, ...]  # One for each run.
-    signal: Values  # Finite everywhere.
-    unlit: Values | None = None  # With a chopped projector, the intensity is this less the signal.
+    signal: Values  # In proportion to the intensity, and finite everywhere.
+    unit: float = 1.0  # Of the signal, per unit of the optics' own. It is 1 if the gain is known.
+    near: Array | None = None  # The scene that an echo is worked out for.
     notes: tuple[Note, ...] = ()
 
     def __len__(self) -> int:
@@ -44,11 +49,25 @@ class Observations:
     @cached_property
     def operator(self) -> Operator:
         masks = (run.masks for run in self.readings.runs)
-        return bench_operator(list(zip(self.benches, masks, strict=True)))
+        return bench_operator(list(zip(self.benches, masks, strict=True)), self.near)
+
+    @cached_property
+    def unlit(self) -> Values | None:
+        """With a chopped projector, the intensity is this less the signal."""
+        if self.optics.chopped == "source":
+            return None
+        signals = (self.signal[part] for part in self.readings.parts)
+        return np.concatenate(list(map(_unlit, self.readings.runs, self.benches, signals)))
 
     def flipped(self, values: Values) -> Values:
         """Signal to intensity, or back: they differ only with a chopped projector."""
         return values if self.unlit is None else self.unlit - values
+
+    def as_read(self, signal: Values) -> Values:
+        return self.optics.reading_of(signal / self.unit)
+
+    def as_signal(self, read: Values) -> Values:
+        return np.clip(self.unit * self.optics.signal_for(read), -_LARGEST, _LARGEST, dtype=float)
 
     def problem(
         self,
@@ -60,31 +79,47 @@ class Observations:
         used, linear = self.readings.usable if used is None else used, self.optics.detection
         return Problem(self.operator, readings, used, linear == "bucket", nuisance)
 
-    def with_optics(self, change: Callable[[Optics], Optics]) -> Self:
-        return replace(self, benches=tuple(map(change, self.benches)))
+    def under(self, parameters: Parameters, near: Array | None = None) -> Self:
+        """The same readings on a bench with other parameters."""
+        first_mm, before = self.optics.standoff_mm, self.optics
+        benches = tuple(parameters.applied_to(o, o.standoff_mm - first_mm) for o in self.benches)
+        moved = replace(self, benches=benches, near=near)
+        if benches[0].response_exponent != before.response_exponent:  # Keep the signal's size.
+            typical = float(np.median(abs(self.signal)))
+            factor = typical / float(abs(benches[0].signal_for(self.as_read(np.array(typical)))))
+            moved = replace(moved, unit=math.copysign(factor, self.unit))
+        moved = replace(moved, signal=moved.as_signal(self.as_read(self.signal)))
+        changed = np.not_equal(Parameters.of(benches[0]), Parameters.of(before))
+        if {*compress(Parameters._fields, changed)} <= {*OF_DETECTOR} and not before.echo:
+            vars(moved)["operator"] = self.operator
+        return moved
 
-    def refocused(self, shift_mm: float) -> Self:
-        return self.with_optics(lambda optics: optics.at_standoff(optics.standoff_mm + shift_mm))
+    def rescaled(self, factor: float) -> Self:
+        scaled = replace(self, signal=self.signal * factor, unit=self.unit * factor)
+        vars(scaled)["operator"] = self.operator
+        return scaled
 
 
 def observe(runs: Sequence[Run]) -> Observations:
     """Take the runs' readings as they are, leaving out only those that are flagged or missing."""
     if len({run.optics.gain is None for run in runs}) > 1:
         raise InputError("Only some of these runs know their gain. Give one calibration for all.")
-    readings, signals, notes = Readings.of(runs), [], []
-    for run, part in zip(readings.runs, readings.parts, strict=True):
-        signal, said = _intensities(run, readings.signal[part], readings.usable[part])
-        signals.append(signal)
-        notes += said
-    unlit = None
-    if runs[0].optics.chopped == "projector":
-        unlit = np.concatenate(list(map(_unlit_intensity, readings.runs, signals)))
+    readings, notes = Readings.of(runs), list[Note]()
+    signals = [
+        _signal(run, readings.signal[part], readings.usable[part], notes)
+        for run, part in zip(readings.runs, readings.parts, strict=True)
+    ]
     benches, signal = tuple(run.optics for run in runs), np.concatenate(signals)
-    return _in_range(Observations(readings, benches, signal, unlit, tuple(dict.fromkeys(notes))))
+    unit = -1.0 if runs[0].optics.gain is None and _REVERSED in notes else 1.0
+    observations = Observations(readings, benches, signal, unit, None, tuple(dict.fromkeys(notes)))
+    if not observations.absolute and signal.any():
+        observations = observations.rescaled(_to_half_transparent(observations))
+    observations.signal.clip(-_LARGEST, _LARGEST, out=observations.signal)
+    return observations
 
 
-def _intensities(run: Run, signal: Values, usable: Chosen) -> tuple[Values, list[Note]]:
-    optics, notes, taken = run.optics, [], int(run.taken.sum())
+def _signal(run: Run, read: Values, usable: Chosen, notes: list[Note]) -> Values:
+    optics, taken = run.optics, int(run.taken.sum())
     if not run.complete:
         text = f"The run is not complete: used the {taken} readings that it has."
         notes.append(Note(text, "incomplete"))
@@ -92,23 +127,23 @@ def _intensities(run: Run, signal: Values, usable: Chosen) -> tuple[Values, list
         text = f"Left out {left_out} of {taken} readings that are flagged or NaN."
         notes.append(Note(text, "left-out"))
 
-    intensities = np.where(usable, signal - optics.offset, 0) / (optics.gain or 1.0)
+    signal = np.where(usable, optics.signal_for(read), 0)
     # No mask of 0 and 1 gives a negative intensity, so the readings show their own sign.
     kinds = (usable & (run.roles == role) for role in Role)
-    medians = (np.median(intensities[kind]) for kind in kinds if kind.sum() > 2)
-    typical = max(medians, key=abs, default=intensities.sum())
+    medians = (np.median(signal[kind]) for kind in kinds if kind.sum() > 2)
+    typical = max(medians, key=abs, default=signal.sum())
     if optics.detection == "bucket" and run.masks.min() < 0:
-        typical = run.masks.sum(axis=(1, 2)) @ intensities
+        typical = run.masks.sum(axis=(1, 2)) @ signal
     if typical >= 0:
-        return intensities, notes
-    notes.append(Note("The readings are negative, as a lock-in's may be: reversed them.", "sign"))
+        return signal
+    notes.append(_REVERSED)
     # Against a known gain, the lock-in's phase was turned, and the offset turned with it.
-    return -intensities - usable * (2 * optics.offset / optics.gain if optics.gain else 0), notes
+    return -signal if optics.gain is None else np.where(usable, optics.signal_for(-read), 0)
 
 
-def _unlit_intensity(run: Run, signal: Values) -> Values:
+def _unlit(run: Run, optics: Optics, signal: Values) -> Values:
     """From the closed references, or roughly from all masks where a run has none."""
-    transfer, clear = run.optics.transfer, np.ones(run.optics.shape)
+    transfer, clear = optics.transfer, np.ones(optics.shape)
     signed = run.masks.min(axis=(1, 2)) < 0
     if signed.all():
         return np.zeros(len(run))
@@ -118,17 +153,11 @@ def _unlit_intensity(run: Run, signal: Values) -> Values:
     return np.where(signed, 0.0, np.median(signal[chosen] / blocked.clip(min=1e-3)))
 
 
-def _in_range(observations: Observations) -> Observations:
-    """With an unknown gain, scale the readings to those of a half-transparent scene."""
-    usable, signal, unlit = observations.readings.usable, observations.signal, observations.unlit
-    if not observations.absolute and signal.any():
-        half = np.full(observations.optics.shape, 0.5, np.float32)
-        wanted, found = (
-            np.quantile(abs(values[usable]), 0.75) or abs(values[usable]).max()
-            for values in (observations.problem().predict(half), observations.flipped(signal))
-        )
-        for values in (signal, unlit):
-            if values is not None:
-                values *= float(wanted) / (float(found) or 1.0)
-    signal.clip(-_LARGEST, _LARGEST, out=signal)
-    return observations
+def _to_half_transparent(observations: Observations) -> float:
+    """The factor that gives the signal the size that a half-transparent scene would."""
+    half, problem = np.full(observations.optics.shape, 0.5, np.float32), observations.problem()
+    wanted, found = (
+        np.quantile(abs(values[problem.used]), 0.75) or abs(values[problem.used]).max()
+        for values in (problem.predict(half), problem.readings)
+    )
+    return float(wanted) / (float(found) or 1.0)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from thzcam.readings.noise import robust_sd
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY, Problem
 from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
@@ -13,6 +14,7 @@ from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
 _COMPLEX_STEPS = 80
 _USUAL_OPTIMISM = 3.0
 _FAINT = 0.4
+_BETTER, _BY_CHANCE = 0.9, 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,24 @@ class QuickFit:
 
     @property
     def cost(self) -> float:
-        return self.fit.cost
+        """Misfit plus complexity, over the readings' scatter. The better model has less."""
+        return self.fit.cost / self._scatter
+
+    @cached_property
+    def _scatter(self) -> float:
+        problem = self.problem
+        sizes = problem.readings if problem.linear else problem.amplitudes
+        return robust_sd(sizes[problem.used] - np.median(sizes[problem.used])) + float(TINY)
+
+    def beats(self, other: "QuickFit") -> bool:
+        """Whether it is simpler, and predicts held-out readings better, than chance would allow."""
+        share = _BETTER - _BY_CHANCE / math.sqrt(self.problem.degrees_of_freedom)
+        return self.cost < other.cost and self.score < share * other.score
+
+    @property
+    def score(self) -> float:
+        """The geometric mean of the cost and the prediction error, which takes a second fit."""
+        return math.sqrt(self.cost * self.prediction_error / self._scatter)
 
     def rival(self, problem: Problem, is_complex: bool | None = None) -> "QuickFit":
         """A fit to another model of the readings, whose cost compares with this one's."""

@@ -1,74 +1,82 @@
-"""Everything that is settled before a method runs: faults, leak, focus, and the kind of scene."""
+"""Everything that is settled before a method runs: the faults, the bench and the kind of scene."""
 
-import math
 from dataclasses import replace
 
+from thzcam.imaging.correct.bench_fit import BenchFit, Solver
+from thzcam.imaging.correct.bench_notes import bench_notes
+from thzcam.imaging.correct.bench_search import doubt_of, is_suspect, polished, search
+from thzcam.imaging.correct.bench_space import space_of
 from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults
-from thzcam.imaging.correct.focus import refocus
 from thzcam.imaging.correct.observations import Observations
-from thzcam.imaging.correct.quick_fit import QuickFit
+from thzcam.imaging.request import Request
 from thzcam.notes import Note
-from thzcam.storage.run import Role
 
-_MOSTLY_OPEN, _POOR_FIT, _FINE_FIT = 0.45, 0.3, 0.05
-_COMPLEX_IS_BETTER, _BY_CHANCE = 0.9, 1.2  # The second, over the root of the number of readings.
-_LEAST_LEAK = 0.04
-
-
-def survey(
-    observations: Observations, scene: str, may_refocus: bool, may_be_complex: bool
-) -> Corrected:
-    as_entered = find_faults(observations, scene == "complex")
-    if leak := _leak_in_references(as_entered):
-        note = Note(f"Took a leak of {leak:.0%} in amplitude from the reference masks.", "leak")
-        observations = observations.with_optics(lambda optics: replace(optics, leak=leak))
-        observations = replace(observations, notes=(*observations.notes, note))
-        as_entered = find_faults(observations, scene == "complex")
-    if scene == "complex" or as_entered.used.sum() < MIN_READINGS:
-        return as_entered
-    focused = (may_refocus and refocus(as_entered)) or as_entered
-    if not (_might_shift_phase(focused) and _complex_is_better(as_entered, focused.quick)):
-        return focused
-    if scene != "auto" or not may_be_complex:
-        return replace(focused, shifts_phase=True)
-    text = "A real scene does not explain the readings and a complex one does: recovered the phase."
-    notes = (*observations.notes, Note(text, "phase"))
-    return find_faults(replace(observations, notes=notes), is_complex=True)
+_MOSTLY_OPEN = 0.45  # Plastic absorbs little, and a stencil mostly blocks.
+_FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
+_FOUND_PHASE = Note(
+    "A real scene does not explain the readings and a complex one does: recovered the phase.",
+    "phase",
+)
 
 
-def _leak_in_references(corrected: Corrected) -> float:
-    """A leak that the optics lack, or 0.
-
-    Whatever the offset, half-open masks read (1 + 3 leak) / (4 + 4 leak) of the way from the
-    closed references to the open ones.
-    """
-    optics, openness = (
-        corrected.observations.optics,
-        corrected.observations.readings.traits.openness,
-    )
-    closed, half, opened = map(
-        corrected.level, (Role.CLOSED_REFERENCE, Role.CODING, Role.OPEN_REFERENCE)
-    )
-    if optics.leak or optics.detection == "bucket" or abs(openness - 0.5) > 0.03:
-        return 0.0
-    if not opened > 2 * half - closed > closed:
-        return 0.0
-    way = (half - closed) / (opened - closed)
-    leak = (4 * way - 1) / (3 - 4 * way)
-    return leak if leak > _LEAST_LEAK and closed > 0.4 * leak**2 * opened else 0.0
+def survey(observations: Observations, request: Request, solver: Solver | None) -> Corrected:
+    """`solver` knows real scenes better than the quick fit does."""
+    entered = find_faults(observations, request.scene == "complex")
+    if entered.used.sum() < MIN_READINGS:
+        return entered
+    if request.scene == "complex":
+        return _with_bench_fitted(entered, request, None)
+    real = _with_bench_fitted(entered, request, solver)
+    if not _might_shift_phase(real):
+        return real
+    # A tilt or a curvature is a smooth phase too, so the real scene has had its chance with those.
+    shifted = entered.on(observations, is_complex=True)
+    if not shifted.quick.beats(real.quick):
+        return real
+    if request.scene == "real" or request.published or not _is_like_plastic(shifted):
+        return replace(real, shifts_phase=True)
+    observations = replace(observations, notes=(*observations.notes, _FOUND_PHASE))
+    return _with_bench_fitted(find_faults(observations, is_complex=True), request, None)
 
 
-def _might_shift_phase(corrected: Corrected) -> bool:
-    """Plastic leaves the beam mostly open, unless the fit is poor anyway."""
-    scene, unexplained = corrected.quick.scene, corrected.quick.unexplained
-    mostly_open = scene.mean() > _MOSTLY_OPEN * min(1.0, float(scene.max()))
-    coherent = corrected.observations.optics.detection == "coherent"
-    enough = corrected.used.sum() >= 2 * MIN_READINGS
-    return coherent and enough and unexplained > (_FINE_FIT if mostly_open else _POOR_FIT)
+def _with_bench_fitted(entered: Corrected, request: Request, solver: Solver | None) -> Corrected:
+    traits = entered.observations.readings.traits
+    if traits.signed or not traits.redundant:
+        return entered
+    space = space_of(entered, may_refocus=request.standoff_mm is None)
+    start = _under_own_faults(BenchFit(entered, space, space.origin), entered)
+    if not is_suspect(start) or not (best := search(start)).corrected.quick.beats(
+        start.corrected.quick
+    ):
+        return entered
+    # What passed for a fault under the wrong optics is judged anew, and what they hid comes out.
+    best = polished(_under_own_faults(best, _faults_of(best)), solver)
+    if not best.space.names:
+        return entered
+    found = _faults_of(best)
+    notes = bench_notes(entered.observations.optics, found.observations.optics, best.space.names)
+    observations = replace(found.observations, notes=(*found.observations.notes, *notes))
+    return replace(found, observations=observations, doubt=doubt_of(best))
 
 
-def _complex_is_better(corrected: Corrected, real: QuickFit) -> bool:
-    """By both measures together: whether it is simpler, and whether it predicts better."""
-    other = corrected.on(corrected.observations, is_complex=True).quick
-    share = _COMPLEX_IS_BETTER - _BY_CHANCE / math.sqrt(corrected.used.sum())
-    return other.cost * other.prediction_error < share**2 * real.cost * real.prediction_error
+def _faults_of(fit: BenchFit) -> Corrected:
+    observations = fit.corrected.observations.under(fit.parameters, fit.scene)
+    return find_faults(observations, fit.corrected.quick.is_complex)
+
+
+def _under_own_faults(fit: BenchFit, faults: Corrected) -> BenchFit:
+    """The fit with drift, lag and spikes removed. The references are its own to explain."""
+    faults = replace(faults, offset=0.0, uncertain=None)
+    return replace(fit, corrected=faults.on(faults.observations), solved=None)
+
+
+def _might_shift_phase(real: Corrected) -> bool:
+    coherent = real.observations.optics.detection == "coherent"
+    return coherent and real.used.sum() >= 2 * MIN_READINGS and real.quick.unexplained > _FINE_FIT
+
+
+def _is_like_plastic(shifted: Corrected) -> bool:
+    """Behind a stencil, a phase is more likely the beam's, unless that has been ruled out."""
+    sizes, runs = abs(shifted.quick.scene), shifted.observations.readings.runs
+    vouched_for = len(runs) > 1 or bool(runs[0].info.calibration_uuid)
+    return vouched_for or bool(sizes.mean() > _MOSTLY_OPEN * min(1.0, float(sizes.max())))

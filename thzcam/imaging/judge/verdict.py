@@ -33,14 +33,6 @@ def judge(corrected: Corrected, estimated: Estimate, request: Request) -> list[N
     if warning := _out_of_step(corrected) or _no_modulated_signal(corrected) or _moved(corrected):
         return [warning]
     warnings = []
-    if any(note.kind == "leak" for note in corrected.notes):
-        warnings.append(
-            Note(
-                "Closed masks leak, and the optics did not say so: this bench is not calibrated. "
-                "Its beam may shade or distort the image. Run `thzcam calibrate`.",
-                "uncalibrated",
-            )
-        )
     if corrected.shifts_phase:
         warnings.append(
             Note(

@@ -12,11 +12,11 @@ from thzcam.imaging.series.footage import power_of
 from thzcam.imaging.series.groundwork import Groundwork
 from thzcam.imaging.series.reel import Piece, Reel
 from thzcam.imaging.series.solving import Solved, scaled, solve_piece
-from thzcam.imaging.solve.estimate import plateau
 from thzcam.notes import Note
 from thzcam.readings.lockin_phase import Values
 from thzcam.results.result import Result
 from thzcam.results.series.series import Series
+from thzcam.retrieval.levels import plateau
 
 Mapper = Callable[[Callable[[Piece], Solved], list[Piece]], Iterable[Solved]]
 _LEAST_LAG = 0.03  # Less than this is undone too, but is within the error of its fit.

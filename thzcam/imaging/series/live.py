@@ -12,9 +12,9 @@ from thzcam.imaging.series.footage import Footage, power_of, readings_in_beat, u
 from thzcam.imaging.series.joining import solve_series
 from thzcam.imaging.series.model import Film
 from thzcam.imaging.series.reel import Reel, has_coding
-from thzcam.imaging.solve.estimate import plateau
 from thzcam.readings.sources import Runs, as_runs
 from thzcam.results.result import Result
+from thzcam.retrieval.levels import plateau
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.calibration import Calibration
 from thzcam.storage.files import StrPath

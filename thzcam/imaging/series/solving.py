@@ -13,10 +13,10 @@ from thzcam.imaging.series.groundwork import Groundwork
 from thzcam.imaging.series.model import Film
 from thzcam.imaging.series.reel import Piece, has_coding
 from thzcam.imaging.series.sharpening import sharpened
-from thzcam.imaging.solve.estimate import plateau
 from thzcam.notes import Note
 from thzcam.readings.lockin_phase import Values
 from thzcam.results.result import Result
+from thzcam.retrieval.levels import plateau
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Run

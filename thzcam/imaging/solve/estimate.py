@@ -1,5 +1,6 @@
 """Runs a method on corrected readings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,12 @@ from thzcam.imaging.request import Request
 from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.imaging.solve.phase import loss_and_delay, open_level
 from thzcam.notes import Note
+from thzcam.optics.echo import transfer_near
 from thzcam.results.data import Image
+from thzcam.retrieval.levels import plateau
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.retrieval.operators import Array
+from thzcam.retrieval.problem import Problem
 from thzcam.retrieval.published import DIFFRACTION_OPTIONS
 from thzcam.retrieval.sampler import Annealing, Sampler
 from thzcam.retrieval.scene_maps import ComplexMaps, RealMaps, SceneMaps
@@ -26,6 +31,7 @@ class Effort:
 
 # A phase converges more slowly, since each step turns the fields that it was linearised about.
 _REAL, _COMPLEX = Effort(Annealing()), Effort(Annealing(steps=60, averaged_steps=10, inner_steps=6))
+_FOR_OPTICS = Effort(Annealing(0.3, 0.04, steps=8, averaged_steps=3, inner_steps=3), chains=2)
 _COMPLEX_TV_STEPS = 200
 _GUESSWORK = (
     0.45,
@@ -60,6 +66,8 @@ def estimate(
         return sampled
     assert sampled.amplitude_sd is not None
     doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
+    if corrected.doubt is not None:
+        sampled = replace(sampled, amplitude_sd=np.hypot(sampled.amplitude_sd, corrected.doubt))
     if not (share := float(np.interp(doubt, _GUESSWORK, (0, 1)))):
         return sampled
     text = f"The prior would be guessing, so {share:.0%} of this image is that of the method tv."
@@ -91,6 +99,23 @@ def _sample(
     return Estimate(level * (1 - mean[0]), level * sd[0], mean[1], sd[1], sampler, count)
 
 
+def learned_solver(request: Request, pixels: int) -> Callable[[Problem, Array], Array] | None:
+    """What the fit of the bench solves with, if the method has a prior: one that knows real scenes
+    does not bend the optics to suit itself, as total variation does a little.
+    """
+    if request.method != DEFAULT_METHOD:
+        return None
+    from thzcam.retrieval.priors.inference import LearnedPrior  # PyTorch takes seconds to load.
+
+    prior = LearnedPrior(request.prior, request.device, pixels)
+
+    def solve(problem: Problem, scene: Array) -> Array:
+        sampler = Sampler(RealMaps(scene, absolute=False), prior, request.seed, _FOR_OPTICS.chains)
+        return np.asarray(sampler.run(problem, _FOR_OPTICS.annealing)[0][0])
+
+    return solve
+
+
 def _new_sampler(corrected: Corrected, request: Request, chains: int) -> Sampler:
     from thzcam.retrieval.priors.inference import LearnedPrior  # PyTorch takes seconds to load.
 
@@ -109,7 +134,8 @@ def _published(corrected: Corrected, request: Request) -> Image:
     observations, problem = corrected.observations, corrected.problem()
     shape, used = observations.optics.shape, problem.used
     benches = zip(observations.benches, observations.readings.runs, strict=True)
-    matrix = np.concatenate([optics.matrix(run.masks, np.float32) for optics, run in benches])
+    rows = (transfer_near(o, observations.near).rows(run.masks, np.float32) for o, run in benches)
+    matrix = np.concatenate(list(rows)).reshape(len(used), -1)
     # The generators draw scenes that peak at 1.
     unit = 1.0 if observations.absolute else plateau(corrected.quick.scene) or 1.0
     background = problem.operator.background[used] / unit
@@ -125,9 +151,3 @@ def _published(corrected: Corrected, request: Request) -> Image:
         **DIFFRACTION_OPTIONS.get(request.method, {}),
     ).reshape(shape)
     return np.asarray(unit * (-scene if scene.sum() < 0 else scene).clip(min=0), float)
-
-
-def plateau(image: Array) -> float:
-    """The level of the brightest area, which a few overshooting pixels do not move."""
-    bright = image[image >= 0.7 * np.quantile(image[image >= 0.3 * image.max()], 0.95)]
-    return float(np.median(bright))

@@ -1,0 +1,139 @@
+"""Fits the bench to the sample's own readings: a simple scene leaves the optics little freedom.
+
+Each step solves for the scene, and takes the misfit that is left for an error of the parameters.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.ndimage import laplace
+from scipy.optimize import lsq_linear
+
+from thzcam.imaging.correct.faults import Corrected
+from thzcam.imaging.correct.observations import Observations
+from thzcam.optics.parameters import Parameters, Space
+from thzcam.readings.lockin_phase import Values
+from thzcam.readings.sequence import Chosen
+from thzcam.retrieval.levels import plateau
+from thzcam.retrieval.operators import Array
+from thzcam.retrieval.problem import TINY, Problem
+
+Solver = Callable[[Problem, Array], Array]  # Finds the scene anew, from the last one.
+
+_NUDGE = 0.01  # Of finite differences, in spreads: well above single precision, and still linear.
+_LONGEST_STEP = 1.5  # In spreads.
+_UNSEEN = (
+    2.0  # The scene takes up about half of an error of the optics, and the misfit shows the rest.
+)
+_MOMENTUM = 0.5
+_BIAS = 1.5
+# How far a solver's scene is off in ways that mimic the optics: in scale, floor and sharpness.
+_SCALE_SD, _FLOOR_SD, _SHARPNESS_SD = 10.0, 0.03, 0.05
+
+
+class Step(NamedTuple):
+    change: Values  # Of the vector.
+    covariance: Values
+    explained: float  # The share of the misfit that it accounts for.
+
+
+@dataclass(frozen=True, eq=False)
+class BenchFit:
+    """One point of the search: the readings under the parameters `vector` of `space`."""
+
+    corrected: Corrected
+    space: Space
+    vector: Values
+    solved: Array | None = None  # By another solver than the quick fit's.
+    last_step: Values | float = 0.0
+
+    @property
+    def scene(self) -> Array:
+        return self.corrected.quick.scene if self.solved is None else self.solved
+
+    @property
+    def parameters(self) -> Parameters:
+        return self.space.parameters(self.vector)
+
+    @property
+    def cost(self) -> float:
+        return self.corrected.quick.cost
+
+    def at(self, vector: Values, solver: Solver | None = None) -> Self:
+        vector, scene = vector.clip(*self.space.bounds), self.scene
+        observations = self.corrected.observations
+        corrected = self.corrected.on(observations.under(self.space.parameters(vector), scene))
+        solved = solver(corrected.quick.problem, scene) if solver else None
+        return replace(self, corrected=corrected, vector=vector, solved=solved, last_step=0.0)
+
+    def descended(self, steps: int, solver: Solver | None = None) -> Self:
+        fit = self
+        for _ in range(steps):
+            fit = fit.brightened()
+            moved = fit.at(fit.vector + fit.step.change + _MOMENTUM * fit.last_step, solver)
+            fit = replace(moved, last_step=moved.vector - fit.vector)
+        return fit
+
+    def brightened(self) -> Self:
+        """With an unknown gain, make the brightest area 1: it reflects no echo."""
+        corrected = self.corrected
+        level = plateau(abs(self.scene))
+        if corrected.observations.absolute or not level or abs(level - 1) < 0.03:
+            return self
+        factor = level ** -(1 if corrected.quick.problem.linear else 2)
+        rescaled = corrected.on(corrected.observations.rescaled(factor))
+        return replace(self, corrected=rescaled, solved=self.scene / np.float32(level))
+
+    @cached_property
+    def step(self) -> Step:
+        problem, scene = self.corrected.quick.problem, self.scene
+        moving = np.not_equal(self.space.names, "blur_mm2")  # The solvers' own softness hides it.
+        predicted, count = problem.predict(scene), int(moving.sum())
+        flaws = (_FLOOR_SD * scene.mean(), _SHARPNESS_SD * laplace(scene))
+        of_scene = [_SCALE_SD * predicted, *(problem.predict(scene + f) - predicted for f in flaws)]
+        weights = 1 / (problem.reading_scale * self.corrected.observations.readings.traits.grain)
+        misfit = _UNSEEN * problem.relevant((problem.readings - predicted) * weights)
+        columns = problem.relevant(np.vstack([self._slopes(moving), of_scene]) * weights)
+        noise = _BIAS * np.linalg.norm(misfit) / np.sqrt(problem.degrees_of_freedom) + TINY
+        design = np.vstack([columns.T / noise, np.eye(len(columns))])
+        pull, lowest, highest = (
+            np.r_[(place - self.vector)[moving], [rest] * len(of_scene)]
+            for place, rest in zip((self.space.origin, *self.space.bounds), (0, -1, 1), strict=True)
+        )
+        bounds = lowest.clip(min=-_LONGEST_STEP), highest.clip(max=_LONGEST_STEP)
+        amounts = lsq_linear(design, np.r_[misfit / noise, pull], bounds, "bvls").x
+        flawed = misfit - np.linalg.lstsq(columns[count:].T, misfit)[0] @ columns[count:]
+        explained = 1 - np.sum((misfit - amounts @ columns) ** 2) / (np.sum(flawed**2) + TINY)
+        spread_out = np.eye(len(moving))[:, moving]
+        covariance = spread_out @ np.linalg.inv(design.T @ design)[:count, :count] @ spread_out.T
+        return Step(spread_out @ amounts[:count], covariance, float(explained))
+
+    def _slopes(self, moving: Chosen) -> Values:
+        """What each parameter adds to the readings, at a gain that keeps their sensitivity.
+
+        Optics that merely pass more would otherwise win, by allowing a fainter, simpler scene.
+        """
+        scene, observations = self.scene, self.corrected.observations
+        coding = self.corrected.used & observations.readings.coding
+        grain = np.random.default_rng(0).standard_normal(scene.shape, np.float32)
+        scenes = np.stack([scene, scene + np.float32(0.05 * abs(scene).max()) * grain])
+        here = observations.under(self.parameters, scene)
+        predicted = _intensities(here, scenes)
+        read, changes = here.as_read(here.flipped(predicted)), []
+        for nudged in self.vector + _NUDGE * np.eye(len(moving))[moving]:
+            there = here.under(self.space.parameters(nudged), scene)
+            changes.append(_intensities(there, scenes) - there.flipped(there.as_signal(read)))
+        slopes = np.reshape(changes, (-1, *predicted.shape)) / _NUDGE
+        response = predicted[1] - predicted[0]
+        response = (response - response[coding].mean()) * coding
+        gains = (slopes[:, 1] - slopes[:, 0]) @ response / (response @ response + TINY)
+        return np.asarray(slopes[:, 0] - np.outer(gains, predicted[0]))
+
+
+def _intensities(observations: Observations, scenes: Array) -> Values:
+    problem = observations.problem()
+    fields = problem.fields(scenes).astype(complex)
+    return np.asarray(fields.real if problem.linear else abs(fields) ** 2)

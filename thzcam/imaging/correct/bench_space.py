@@ -1,0 +1,65 @@
+"""Which parameters a sample's readings may move, and how far."""
+
+import numpy as np
+
+from thzcam.imaging.correct.faults import Corrected
+from thzcam.optics.model import Optics
+from thzcam.optics.parameters import GROUPS, OF_DETECTOR, Parameters, Space, widest_spreads
+from thzcam.optics.resolution import resolution_mm
+
+# How much of the widest spread is usual on a bench that was set up with a ruler. What is left at 0
+# only shades the image, which no sample can tell from its own shading.
+_USUAL_SHARES = Parameters(
+    standoff_mm=0.12,
+    leak_real=0.5,
+    leak_imag=0.25,
+    blur_mm2=0.6,
+    beam_falloff_per_mm2=0.1,
+    tilt_down_deg=0.45,
+    tilt_across_deg=0.45,
+    curvature_per_mm=0.75,
+    echo_real=1.0,
+    echo_imag=1.0,
+    offset=0.5,
+    compression=0.5,
+    log_exponent=0.4,
+)
+_CALIBRATED_SHARE = 0.3
+_OF_SAMPLE = (*GROUPS["standoff"], *GROUPS["echo"])  # No calibration knows how a sample is mounted.
+STANDOFF_RANGE, _GAP_DEPTHS = 0.4, 7  # The share of the entry, and the least, in depths of focus.
+_MAX_BUCKET_ENTRIES = 2**20  # A bucket's model propagates every mask again for each trial.
+
+
+def depth_of_focus_mm(optics: Optics) -> float:
+    return 4 * resolution_mm(optics) ** 2 / optics.wavelength_mm
+
+
+def space_of(corrected: Corrected, may_refocus: bool) -> Space:
+    observations = corrected.observations
+    optics, readings = observations.optics, observations.readings
+    typical = observations.as_read(observations.signal)[corrected.used & readings.coding]
+    size = float(np.median(abs(typical - optics.offset))) or 1.0
+    reach_mm = max(STANDOFF_RANGE * optics.standoff_mm, _GAP_DEPTHS * depth_of_focus_mm(optics))
+    reach_mm = reach_mm if optics.standoff_mm == 0 else STANDOFF_RANGE * optics.standoff_mm
+    widest = widest_spreads(optics, size)._replace(standoff_mm=optics.standoff_mm or 4 * reach_mm)
+    shares = _USUAL_SHARES._asdict()
+    if readings.runs[0].info.calibration_uuid:
+        shares = {n: s * (1 if n in _OF_SAMPLE else _CALIBRATED_SHARE) for n, s in shares.items()}
+    free = set(shares)
+    if corrected.quick.is_complex:  # A phase map can mimic any wavefront and any focus.
+        free = {"leak_real", "offset"}
+    elif optics.detection == "bucket":
+        small = sum(run.masks.size for run in readings.runs) <= _MAX_BUCKET_ENTRIES
+        free = {*OF_DETECTOR, *(GROUPS["standoff"] if small and optics.standoff_mm else ())}
+    if not (may_refocus and _can_model(optics, optics.standoff_mm + reach_mm)):
+        free -= {"standoff_mm"}
+    if observations.absolute:  # The gain has a unit, which depends on the exponent.
+        free -= {"log_exponent"}
+    spreads = Parameters(**{name: getattr(widest, name) * shares[name] for name in free})
+    nearest_mm = max(0.0, optics.standoff_mm - reach_mm)
+    return Space(Parameters.of(optics), spreads, (nearest_mm, optics.standoff_mm + reach_mm))
+
+
+def _can_model(optics: Optics, standoff_mm: float) -> bool:
+    """Not with light on large pixels, where a stand-off of 0 stands for a lens."""
+    return optics.standoff_mm > 0 or optics.pixel_mm < 4 * optics.wavelength_mm
