@@ -11,6 +11,7 @@ from typing import Any
 
 from thzcam.acquisition.camera import Camera
 from thzcam.control import Control
+from thzcam.errors import StoppedError
 from thzcam.storage.run import Ending, Run
 from thzcam.validation import checked
 from thzcam.workflows.jobs import Continuous, Job
@@ -129,6 +130,8 @@ class RunQueue:
             for run in job.take(camera, taking.control):
                 taking.runs = _newest_image(taking.runs, run)
             state = State.STOPPED if isinstance(job, Continuous) else _state_after(taking.runs)
+        except StoppedError:  # While its masks were being made.
+            state = State.STOPPED
         finally:
             with self._lock:
                 self._change(number, state=state, paths=self._running.pop(number).paths())
