@@ -166,7 +166,7 @@ def main(kills, seed):
                 _, duration_s = run_child(bench, path := folder / f"{case}.h5", size, np.inf)
                 unbroken[case] = thzcam.load(path), duration_s
             tallies[case] += stress(bench, folder / "run.h5", *unbroken[case], rng)
-        frames = max(2, kills // 10)
+        frames = max(6, kills // 10)
         tallies["time-lapse"] = stress_time_lapse("sim", folder / "lapse", frames, rng)
     counted = "kills", "kills before the file existed", "runs resumed", "readings checked"
     print(f"{'':26}" + "  ".join(counted))
