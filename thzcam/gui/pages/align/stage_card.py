@@ -30,7 +30,7 @@ class StageCard(Card):
         self.home = button("Home…", "Let the stage find its reference", self._home)
         super().__init__(
             "Stage",
-            row(self.standoff, Label("stand-off", "muted"), None, self.home),
+            row(self.standoff, Label("stand-off", "muted"), None),
             self.position,
             form(
                 {
@@ -39,6 +39,7 @@ class StageCard(Card):
                     "Stand-off": row(self.goal, self.go),
                 }
             ),
+            beside=(None, self.home),
         )
         station.changed.connect(self._refresh)
 
