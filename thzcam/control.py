@@ -91,7 +91,7 @@ class Control:
     @contextmanager
     def in_force(self) -> Iterator[None]:
         """Let the loops of the solvers in this thread reach this control, through `checkpoint`."""
-        token = _IN_FORCE.set(self)
+        token = _IN_FORCE.set((self, *_IN_FORCE.get()))
         try:
             yield
         finally:
@@ -126,12 +126,12 @@ class Control:
             raise KeyboardInterrupt
 
 
-_IN_FORCE = ContextVar[Control | None]("control", default=None)
+_IN_FORCE = ContextVar[tuple[Control, ...]]("controls", default=())
 
 
 def checkpoint(progress: tuple[int, int] | None = None) -> None:
-    """`Control.checkpoint` of the control in force, if any, after reporting (done, total) to it."""
-    if (control := _IN_FORCE.get()) is not None:
-        if progress is not None:
+    """`Control.checkpoint` of all controls in force. The innermost is told (done, total)."""
+    for depth, control in enumerate(_IN_FORCE.get()):
+        if progress is not None and not depth:
             control.report(*progress)
         control.checkpoint()

@@ -1,19 +1,23 @@
 """Correct, solve, judge: the one way from runs to a result, for final and live images alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from thzcam.control import Control
 from thzcam.imaging.correct.faults import Corrected, find_faults, no_faults
-from thzcam.imaging.correct.observations import observe
-from thzcam.imaging.correct.survey import survey
+from thzcam.imaging.correct.gain import gain_note, relative_to, unless_too_bright
+from thzcam.imaging.correct.observations import Observations, observe
+from thzcam.imaging.correct.survey import survey, with_bench_fitted
 from thzcam.imaging.judge.verdict import judge
 from thzcam.imaging.presenting import present
 from thzcam.imaging.request import Request
 from thzcam.imaging.solve.estimate import Effort, Estimate, estimate, learned_solver
+from thzcam.optics.parameters import Parameters
 from thzcam.results.result import Result
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Run
+
+_FIRST_LOOK = 150  # Readings, from which a preview looks at the bench, and again as they double.
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Stages:
     corrected: Corrected
     estimate: Estimate
     result: Result
+    next_look: int = _FIRST_LOOK
 
 
 def run_pipeline(
@@ -37,14 +42,51 @@ def run_pipeline(
     with control.in_force(), one_blas_thread():
         observations = observe(runs)
         if preview:
-            corrected = find_faults(observations, False, last.corrected if last else None)
-        elif request.correct:
-            corrected = survey(
-                observations, request, learned_solver(request, runs[0].masks[0].size)
-            )
-        else:
-            corrected = no_faults(observations, is_complex=request.scene == "complex")
-        estimated = estimate(corrected, request, preview, last.estimate if last else None)
-        warnings = judge(corrected, estimated, request) if request.correct and not preview else []
-        result = present(runs, request, corrected, estimated, warnings, final=not preview)
+            return _preview(runs, request, observations, preview, last)
+        corrected = _corrected(observations, request)
+        corrected, warnings = unless_too_bright(corrected) if request.correct else (corrected, [])
+        estimated = estimate(corrected, request, None, None)
+        if corrected.observations.absolute:
+            notes = (*estimated.notes, *gain_note(runs[0], request.empty_beam))
+            estimated = replace(estimated, notes=notes)
+        if request.correct:
+            warnings += judge(corrected, estimated, request)
+        warnings += dict.fromkeys(warning for run in runs for warning in run.warnings)
+        result = present(runs, request, corrected, estimated, warnings, final=True)
     return Stages(corrected, estimated, result)
+
+
+def _corrected(observations: Observations, request: Request) -> Corrected:
+    if empty := request.empty_beam:
+        observations = relative_to(observations, empty)
+    if not request.correct:
+        return no_faults(observations, is_complex=request.scene == "complex")
+    found = survey(observations, request, learned_solver(request, observations.optics.shape))
+    if empty and found.observations.optics != observations.optics:
+        return found.on(relative_to(found.observations, empty))
+    return found
+
+
+def _preview(
+    runs: Sequence[Run],
+    request: Request,
+    entered: Observations,
+    effort: Effort,
+    last: Stages | None,
+) -> Stages:
+    entered, observations = replace(entered, notes=()), None
+    next_look, going_on = (last.next_look, last.estimate) if last else (_FIRST_LOOK, None)
+    if last and len(entered) >= next_look:
+        corrected = with_bench_fitted(find_faults(entered, False), request, None)
+        next_look = 2 * len(entered)
+        if corrected.observations.optics != last.corrected.observations.optics:
+            going_on = None
+    else:
+        if last and (found := last.corrected.observations).optics != entered.optics:
+            observations = entered.under(Parameters.of(found.optics), last.corrected.quick.scene)
+            observations = observations.rescaled(found.unit / observations.unit)
+            observations = replace(observations, notes=found.notes)
+        corrected = find_faults(observations or entered, False, last.corrected if last else None)
+    estimated = estimate(corrected, request, effort, going_on)
+    result = present(runs, request, corrected, estimated, [], final=False)
+    return Stages(corrected, estimated, result, next_look)

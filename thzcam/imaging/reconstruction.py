@@ -1,13 +1,18 @@
 """`reconstruct`: the final image of a scene."""
 
+from os import PathLike
+from typing import cast
+
 from thzcam.control import Control, OnProgress, Stop
 from thzcam.imaging.pipeline import run_pipeline
 from thzcam.imaging.request import Request, as_calibration
 from thzcam.readings.sources import Runs, as_runs
+from thzcam.results.measuring.regions import Region
 from thzcam.results.result import Result
 from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.storage.calibration import Calibration
 from thzcam.storage.files import StrPath
+from thzcam.storage.run import Run
 
 
 def reconstruct(
@@ -22,6 +27,7 @@ def reconstruct(
     correct: bool = True,
     standoff_mm: float | None = None,
     refractive_index: float | None = None,
+    reference: Run | StrPath | Region | None = None,
     on_progress: OnProgress = None,
     stop: Stop = None,
 ) -> Result:
@@ -29,7 +35,9 @@ def reconstruct(
 
     `correct=False` skips the corrections and the verdict. `standoff_mm` sets the focus by hand.
     With a `refractive_index`, a complex scene's phase also gives its thickness.
+    A `reference` sets full transmission: a run of the empty beam, or a region that is open.
     """
+    is_run = isinstance(reference, Run | str | PathLike)
     request = Request(
         method=method,
         prior=prior,
@@ -40,5 +48,7 @@ def reconstruct(
         correct=correct,
         standoff_mm=standoff_mm,
         refractive_index=refractive_index,
+        empty_beam=as_runs(cast(Runs, reference))[0] if is_run else None,
+        open_area=None if is_run else reference,
     )
     return run_pipeline(as_runs(run), request, Control(stop, on_progress)).result

@@ -1,13 +1,16 @@
 """What a reconstruction is asked for, checked, and the optics that it puts on each run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
+from typing import Any
 
 from pydantic import InstanceOf
 
 from thzcam.errors import InputError, require_choice
 from thzcam.optics.description import Distance
+from thzcam.results.grid import Grid
+from thzcam.results.measuring.regions import coverage_of
 from thzcam.retrieval.methods import DEFAULT_METHOD, DEVICES, METHODS, SCENES
 from thzcam.storage.calibration import Calibration, Placing, load_calibration
 from thzcam.storage.files import StrPath
@@ -30,6 +33,8 @@ class Request:
     correct: bool = True
     standoff_mm: Distance | None = None
     refractive_index: RefractiveIndex | None = None
+    empty_beam: InstanceOf[Run] | None = None
+    open_area: Any = None  # A `Region`, which is checked against the grid.
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -50,6 +55,9 @@ class Request:
             runs = [run.with_optics(optics) for run, optics in zip(runs, benches, strict=True)]
             for run in runs:
                 run.info = run.info.with_calibration(self.calibration)
+        if self.open_area is not None:
+            coverage_of(self.open_area, Grid(runs[0].optics.shape, runs[0].optics.pixel_mm))
+            runs = [run.with_optics(replace(run.optics, gain=None)) for run in runs]
         if self.standoff_mm is None:
             return list(runs)
         moved_mm = self.standoff_mm - runs[0].optics.standoff_mm
@@ -65,8 +73,8 @@ class Request:
         if not self.published:
             return
         method, instead = self.method, "Use deepinit-pnp or tv."
-        if bucket:
-            raise InputError(f"{method} models a coherent detector, not a bucket. {instead}")
+        if (detection := runs[0].optics.detection) != "coherent":
+            raise InputError(f"{method} models a coherent detector, not a {detection}. {instead}")
         if self.scene == "complex":
             raise InputError(f"{method} recovers only real scenes from a run. {instead}")
         if sum(run.masks.size for run in runs) > _MAX_MATRIX_ENTRIES:

@@ -55,7 +55,7 @@ class Description:
     # From the sample to the detector; inf behind a lens.
     detector_mm: Annotated[Number, Field(ge=0), AfterValidator(_far_or_infinite)]
     propagation: Literal["rayleigh-sommerfeld", "fresnel"] = "rayleigh-sommerfeld"
-    detection: Literal["coherent", "bucket"] = "coherent"
+    detection: Literal["coherent", "bucket", "field"] = "coherent"
     # Reading per unit intensity; None if unknown.
     gain: Annotated[Finite, AfterValidator(_not_zero)] | None = None
     offset: Finite = 0.0
@@ -83,6 +83,8 @@ class Description:
     def __post_init__(self) -> None:
         check_fields(self)
         check_size(self.shape)
+        if self.detection == "field" and self.chopped == "projector":
+            raise InputError('A field detector needs chopped = "source".')
         if self.beam_ripple is not None and len({0, *map(len, self.beam_ripple)}) != 2:
             raise InputError("beam_ripple must be a table of [real, imaginary], with equal rows.")
 

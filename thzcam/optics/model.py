@@ -46,8 +46,8 @@ class Optics(Description):
 
         return Transfer(self)
 
-    def predict(self, masks: ArrayLike, scene: ArrayLike) -> NDArray[np.float64]:
-        """The noise-free reading for each mask. An unknown gain counts as 1.
+    def predict(self, masks: ArrayLike, scene: ArrayLike) -> NDArray[Any]:
+        """The noise-free reading for each mask, as X + iY for a field. An unknown gain counts as 1.
 
         `scene` is the amplitude transmission, or for a bucket detector that of the intensity.
         """
@@ -57,7 +57,10 @@ class Optics(Description):
         if self.detection == "bucket" and scene.dtype.kind == "c":
             raise InputError("A bucket detector sees no phase: pass abs(scene) ** 2.")
         scene = scene.astype(np.result_type(scene, np.float64))
-        return self.reading_of(self.transfer.signal(masks, scene))
+        readings = self.reading_of(self.transfer.signal(masks, scene))
+        if self.detection == "field":
+            readings *= np.exp(1j * np.radians(self.signal_phase_deg or 0))
+        return readings
 
     def matrix(self, masks: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """The paper's complex A, (masks, rows * cols), with no gain or echo: intensity = |A x|².
@@ -89,9 +92,9 @@ class Optics(Description):
             )
         if lowest < 0 and self.detection == "coherent":
             raise InputError(
-                "A ±1 mask stands for the difference of two readings, which only a bucket "
-                'detector allows. Set detection = "bucket" if that is what you have, or give the '
-                "two 0/1 masks with a reading each."
+                "A ±1 mask stands for the difference of two readings, which only a linear "
+                'detector allows. Set detection = "bucket" or "field" if that is what you have, or '
+                "give the two 0/1 masks with a reading each."
             )
         if masks.dtype.kind == "f" and any((mask != mask.round()).any() for mask in masks):
             return masks.astype(np.float32, copy=False)

@@ -17,6 +17,7 @@ from thzcam.optics.diffraction import Field, diffusion, propagator
 
 # Each round trip also spills over the rim, so an echo fades faster than its powers do.
 _FAINTEST_ECHO, _MOST_ROUND_TRIPS = 0.01, 8
+_FINER = 3  # Leaves a ninth of the power that varies within a pixel unaccounted for.
 
 
 class Transfer:
@@ -164,13 +165,28 @@ class Transfer:
         # To a power detector, a grey is a share of the power.
         return np.asarray(abs(self._times_pickup(self.illumination(np.sqrt(masks)))) ** 2)
 
+    def pixel_powers(self, masks: Field) -> Field:
+        """`bucket_weights`, from the field within each pixel rather than from its mean field."""
+        if self._finer is None:
+            return self.bucket_weights(masks)
+        fine = self._finer.bucket_weights(masks.repeat(_FINER, -2).repeat(_FINER, -1))
+        rows = sum(fine[..., row::_FINER, :] for row in range(_FINER))
+        return np.asarray(sum(rows[..., col::_FINER] for col in range(_FINER)) / _FINER**2)
+
+    @cached_property
+    def _finer(self) -> "Transfer | None":
+        spreads = self.optics.standoff_mm or self.optics.blur_mm
+        return (
+            Transfer(self.optics, _FINER) if spreads and self.shape == self.optics.shape else None
+        )
+
     def rows(self, masks: Field, dtype: DTypeLike) -> Field:
         """What each scene pixel adds under each mask: to the field, or to a bucket's power."""
         bucket, done = self.optics.detection == "bucket", 0
         rows = np.empty(masks.shape, dtype if bucket else np.result_type(dtype, np.complex64))
         for part in in_parts(masks, dtype):
             rows[done : (done := done + len(part))] = (
-                self.bucket_weights(part)[self.window] if bucket else self.to_scene_plane(part)
+                self.pixel_powers(part)[self.window] if bucket else self.to_scene_plane(part)
             )
         return rows
 
@@ -179,12 +195,15 @@ class Transfer:
         if self.optics.detection == "bucket":
             plane = self.embed(scene, outside=1.0)
             return np.concatenate(
-                [np.tensordot(self.bucket_weights(part), plane, 2) for part in in_parts(masks)]
+                [np.tensordot(self.pixel_powers(part), plane, 2) for part in in_parts(masks)]
             )
         return np.asarray(abs(field_at_detector(masks, *self.to_mask_plane(scene, 1.0))) ** 2)
 
     def signal(self, masks: Field, scene: Field) -> Field:
         """What a lock-in reads under each of `masks`, before gain and offset."""
+        if self.optics.detection == "field":
+            weights, constant = self.to_mask_plane(scene, 1.0)
+            return field_at_detector(masks, weights, constant * is_single(masks))
         intensities = self.intensities(masks, scene)
         if self.optics.chopped == "source":
             return intensities
@@ -198,12 +217,17 @@ class Transfer:
         return float(abs((collected * plane).sum()) ** 2)
 
 
+def is_single(masks: Field) -> Field:
+    """False for a ±1 mask, which stands for a difference, in which all that is constant cancels."""
+    return np.asarray(masks.min(axis=(1, 2)) >= 0)
+
+
 def as_chopped(intensities: Field, unlit: Field | float, masks: Field) -> Field:
     """With a chopped projector, a lock-in reads what the mask takes away from the `unlit` wafer.
 
-    `intensities` are (masks, ...). In the difference that a ±1 mask stands for, `unlit` cancels.
+    `intensities` are (masks, ...).
     """
-    return np.asarray(np.multiply.outer(masks.min(axis=(1, 2)) >= 0, unlit) - intensities)
+    return np.asarray(np.multiply.outer(is_single(masks), unlit) - intensities)
 
 
 def field_at_detector(masks: Field, weights: Field, constant: Field) -> Field:

@@ -37,3 +37,9 @@ def signal_of(run: Run, near_deg: float | None = None) -> tuple[Values, float | 
     near_deg = run.optics.signal_phase_deg or 0.0 if near_deg is None else near_deg
     phase_deg = signal_phase_deg(x, run.quadratures, near_deg)
     return (x if phase_deg is None else project(x, run.quadratures, phase_deg)), phase_deg
+
+
+def idle_channel(run: Run) -> Values:
+    """A lock-in's usable readings across the signal's phase; empty if there is no Y."""
+    known = run.usable & np.isfinite(run.quadratures)
+    return project(run.intensities[known], run.quadratures[known], (signal_of(run)[1] or 0) + 90)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from thzcam.retrieval.compiling import compiled
 
 Masks = NDArray[np.int8]  # (count, pixels)
 Reals = NDArray[np.float32]
@@ -52,7 +53,7 @@ def _spread(length: int, work: int, job: Callable[[int, int], None]) -> None:
 
 
 # Both kernels take four masks at a time, which loads each weight once for all four.
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled(fastmath=True)
 def _sum_under(
     masks: Masks, real: Reals, imag: Reals, sums: Complexes, start: int, stop: int
 ) -> None:
@@ -79,7 +80,7 @@ def _sum_under(
                     sums[item, i + offset] += four[offset]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled(fastmath=True)
 def _combine(masks: Masks, factors: Complexes, combined: Complexes, start: int, stop: int) -> None:
     count, zero = len(masks), np.complex64(0)
     for left in range(start, stop, _TILE):

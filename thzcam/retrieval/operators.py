@@ -1,7 +1,7 @@
 """The linear part of a measurement: from a batch of scenes to one field for each reading."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from thzcam.optics.echo import TransferNear, transfer_near
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
+from thzcam.optics.transfer import in_parts, is_single
 from thzcam.retrieval.mask_products import combine_masks, sum_under_masks
 
 Array = NDArray[Any]  # In single precision.
+_MOST_EXACT_ENTRIES = 2**24  # 64 MB. Beyond, 8 bits err by under 1 % of the readings' scatter.
 
 
 class Operator(ABC):
@@ -61,6 +63,7 @@ class MaskOperator(Operator):
         self._optics, self._transfer = optics, transfer_near(optics, near)
         self._masks = np.ascontiguousarray(masks).reshape(len(masks), -1)
         self._masks.flags.writeable = False  # One type for Numba, and so one compilation.
+        self._leaky = is_single(masks) if optics.detection == "field" else True
         self.shape, self.block_sizes = optics.shape, [len(masks)]
         self.background = np.zeros(len(masks), np.complex64)
         if isinstance(self._transfer, TransferNear) or optics.holder == "none":
@@ -74,13 +77,57 @@ class MaskOperator(Operator):
 
     def _under_masks(self, weights: Array, constant: Array) -> Array:
         fields = sum_under_masks(self._masks, weights.reshape(len(weights), -1))
-        return fields + constant[:, None] if self._optics.leak else fields
+        return fields + constant[:, None] * self._leaky if self._optics.leak else fields
 
     def transpose(self, factors: Array) -> Array:
         factors = np.ascontiguousarray(factors, np.complex64)
         combined = combine_masks(self._masks, factors).reshape(-1, *self.shape)
-        total = factors.sum(axis=1)[:, None, None] if self._optics.leak else 0.0
+        total = (factors * self._leaky).sum(axis=1)[:, None, None] if self._optics.leak else 0.0
         return self._transfer.to_scene_plane(combined, total)
+
+
+class QuadratureOperator(Operator):
+    """The real parts of its fields are the real and then the imaginary parts of another's."""
+
+    def __init__(self, fields: Operator, turns: Array) -> None:
+        self._fields, self._turns = fields, turns.astype(np.complex64)
+        self.shape, self.block_sizes = fields.shape, 2 * fields.block_sizes
+        self.background = self._split(fields.background)
+
+    def forward(self, scenes: Array) -> Array:
+        return self._split(self._fields.forward(scenes))
+
+    def transpose(self, factors: Array) -> Array:
+        real, imaginary = np.split(factors, 2, axis=1)
+        return self._fields.transpose((real - 1j * imaginary) * self._turns)
+
+    def _split(self, fields: Array) -> Array:
+        return np.concatenate([turned := fields * self._turns, -1j * turned], axis=-1)
+
+
+class PackedOperator(Operator):
+    """A large real matrix, taken part by part and kept in 8 bits, like the masks themselves."""
+
+    def __init__(self, parts: Iterable[Array], count: int, shape: tuple[int, int]) -> None:
+        self.shape, self.block_sizes, done = shape, [count], 0
+        self.background = np.zeros(count, np.float32)
+        self._codes = np.empty((count, shape[0] * shape[1]), np.int8)
+        self._middles, self._steps = np.empty((2, count), np.float32)
+        for part in parts:
+            rows, places = part.reshape(len(part), -1), slice(done, done := done + len(part))
+            self._middles[places] = middles = (rows.max(axis=1) + rows.min(axis=1)) / 2
+            self._steps[places] = steps = np.ptp(rows, axis=1) / 254 + 1e-30
+            self._codes[places] = np.rint((rows - middles[:, None]) / steps[:, None])
+        self._codes.flags.writeable = False
+
+    def forward(self, scenes: Array) -> Array:
+        flat = scenes.reshape(len(scenes), -1)
+        sums = sum_under_masks(self._codes, flat.astype(np.complex64)).real
+        return np.asarray(sums * self._steps + flat.sum(axis=1, keepdims=True) * self._middles)
+
+    def transpose(self, factors: Array) -> Array:
+        combined = combine_masks(self._codes, (factors * self._steps).astype(np.complex64)).real
+        return np.asarray(combined + (factors @ self._middles)[:, None]).reshape(-1, *self.shape)
 
 
 class StackedOperator(Operator):
@@ -102,15 +149,20 @@ class StackedOperator(Operator):
 def bench_operator(runs: Sequence[tuple[Optics, Masks]], near: Array | None = None) -> Operator:
     """The operator of one scene under each of the given optics and masks."""
     parts = [
-        MaskOperator(*run, near) if run[0].detection == "coherent" else _bucket_operator(*run)
+        MaskOperator(*run, near) if run[0].detection != "bucket" else _bucket_operator(*run)
         for run in runs
     ]
     return parts[0] if len(parts) == 1 else StackedOperator(parts)
 
 
 def _bucket_operator(optics: Optics, masks: Masks) -> Operator:
-    background = None
+    transfer = optics.transfer
+    operator: Operator
+    if masks.size <= _MOST_EXACT_ENTRIES:
+        operator = MatrixOperator(optics.matrix(masks, np.float32), optics.shape)
+    else:
+        parts = (transfer.rows(part, np.float32) for part in in_parts(masks, np.float32))
+        operator = PackedOperator(parts, len(masks), optics.shape)
     if optics.holder == "none":
-        opaque = np.zeros(optics.shape)
-        background = optics.transfer.intensities(masks, opaque).astype(np.float32)
-    return MatrixOperator(optics.matrix(masks, np.float32), optics.shape, background)
+        operator.background = transfer.intensities(masks, np.zeros(optics.shape)).astype(np.float32)
+    return operator

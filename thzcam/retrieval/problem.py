@@ -14,7 +14,7 @@ TINY = np.float32(1e-20)
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Readings = |A x + background|² + noise, or A x + background + noise if `linear`.
+    """Readings = |A x + background|² + noise, or the real part of that field if `linear`.
 
     The readings should be of such a size that the scene's values are of the order of 1.
     """
@@ -50,7 +50,7 @@ class Problem:
     def predict(self, scene: Array) -> Array:
         """The noise-free readings of one scene."""
         fields: Array = self.fields(scene[None])[0]
-        return fields if self.linear else abs(fields) ** 2
+        return fields.real if self.linear else abs(fields) ** 2
 
     def compare(self, fields: Array) -> tuple[Array, Array]:
         """The misfit of every reading, and the factor that takes a change of field to its change.
@@ -59,7 +59,7 @@ class Problem:
         as intensities, whose noise is even and may make them negative.
         """
         if self.linear:
-            return self._single - fields, np.ones_like(fields)
+            return self._single - fields.real, np.ones(fields.shape, np.float32)
         fields = fields + self._faint_light
         sizes = abs(fields)
         scale = np.maximum(self.amplitudes + sizes, 2 * self._dim_amplitude)
@@ -75,8 +75,9 @@ class Problem:
     def flat_level(self) -> float:
         """The transmission of the featureless scene that explains the readings best."""
         response, background = self.operator.open_response, self.operator.background
-        excess = self.readings - background
-        if not self.linear:
+        if self.linear:
+            response, excess = response.real, self.readings - background.real
+        else:
             response = abs(response + background) - abs(background)
             excess = self.amplitudes - abs(background)
         response = response * self.used

@@ -38,7 +38,7 @@ class RealMaps(SceneMaps):
 class ComplexMaps(SceneMaps):
     """Two maps that are 0 in the open beam: the loss of amplitude, and the phase delay."""
 
-    def __init__(self, loss: Array, delay_rad: Array, open_level: float) -> None:
+    def __init__(self, loss: Array, delay_rad: Array, open_level: complex) -> None:
         self.open_level = open_level
         super().__init__(np.stack([loss, delay_rad]), [(0.2, 1.0), (0.2, 30.0)])
 

@@ -1,8 +1,9 @@
 """The proximal step of total variation, by projected ascent on its dual."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from thzcam.retrieval.compiling import compiled
 
 Maps = NDArray[np.float32]
 # The dual's strongest mode, the chequerboard, has a curvature of 8. Longer steps overshoot it, and
@@ -25,7 +26,7 @@ def denoise(noisy: Maps, dual: Maps, weight: float, floor: float, ceiling: float
 
 
 # Plain loops and no allocation: array expressions take seconds to compile at a first start.
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "nsz", "nnan"}, error_model="numpy")  # type: ignore[untyped-decorator]
+@compiled(fastmath={"contract", "nsz", "nnan"}, error_model="numpy")
 def _ascend(
     noisy: Maps, dual: Maps, clean: Maps, sizes: Maps, weight: float, floor: float, ceiling: float
 ) -> None:

@@ -51,6 +51,8 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
     elif optics.detection == "bucket":
         small = sum(run.masks.size for run in readings.runs) <= _MAX_BUCKET_ENTRIES
         free = {*OF_DETECTOR, *(GROUPS["standoff"] if small and optics.standoff_mm else ())}
+    if observations.of_field:  # A receiver is linear, and its zero has two parts.
+        free -= {*OF_DETECTOR}
     if not (may_refocus and _can_model(optics, optics.standoff_mm + reach_mm)):
         free -= {"standoff_mm"}
     if observations.absolute:  # The gain has a unit, which depends on the exponent.

@@ -1,6 +1,9 @@
 """The linear model of a bench's faults: a lag, an offset, and a smooth drift in each stretch."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from thzcam.imaging.correct.observations import Observations
 from thzcam.readings.lockin_phase import Values
@@ -20,7 +23,11 @@ _EVIDENCE, _EVIDENCE_PER_TERM = 12.0, 3.0
 class FaultTerms:
     def __init__(self, observations: Observations) -> None:
         self._observations = observations
-        stretches = _drift_shapes(observations.readings)
+        stretches: list[NDArray[Any]] = _drift_shapes(observations.readings)
+        if observations.of_field:  # Both quadratures drift as one, in size and in phase.
+            firsts = (np.split(shapes, 2, axis=1)[0] for shapes in stretches)
+            both = [np.tile(shapes, 2) for shapes in firsts if shapes.any()]
+            stretches = [*both, *(1j * shapes for shapes in both)]
         self.drift_shapes = np.vstack([np.zeros((0, len(observations))), *stretches])
         ends = np.cumsum([1, 1, 1, *map(len, stretches)])
         self._groups = np.split(np.arange(ends[-1]), ends[:-1])
@@ -39,7 +46,9 @@ class FaultTerms:
         own = np.where(coding, np.median(previous[used]), signal)
         opened = (roles == Role.OPEN_REFERENCE) & (not self._observations.readings.traits.signed)
         closed, unsettled = roles == Role.CLOSED_REFERENCE, (own - previous) / (1 - lag)
-        return np.vstack([unsettled, closed, opened, self.drift_shapes * corrected])
+        return np.vstack(
+            [unsettled, closed, opened, self._observations.times(self.drift_shapes, corrected)]
+        )
 
     def evident(self, amounts: Values, errors: Values) -> Chosen:
         """The terms to keep: of each fault, the leading ones that stand out from the noise."""

@@ -19,6 +19,7 @@ from thzcam.storage.run import Role
 
 MIN_READINGS = 40  # With fewer, corrected cannot be told from the scene.
 _MAX_ROUNDS = 10
+_CLEARLY = 0.9
 _MAX_LAG, _DRIFT_RANGE = 0.8, (-0.5, 1.0)
 
 
@@ -32,10 +33,10 @@ class Corrected:
     previous: Values  # The reading before each, with spikes and gaps filled in.
     lag: float = 0.0
     offset: float = 0.0
-    drift: Values | float = 0.0  # By which share each reading is too low.
+    drift: Array | float = 0.0  # By which share each reading is too low; complex for a field.
     uncertain: Values | None = None  # Patterns in the readings that the solver may still adjust.
     shifts_phase: bool = False  # Though the scene is taken as real.
-    doubt: Array | None = None  # What the doubt about the optics adds to each pixel's, in rms.
+    doubt: Array | float = 0.0  # What the doubt about the optics adds to each pixel's, in rms.
 
     @cached_property
     def signal(self) -> Values:
@@ -43,7 +44,7 @@ class Corrected:
         if self.lag:  # It arises behind the detector, whose response need not be linear.
             now, before = map(observations.as_read, (settled, self.previous))
             settled = observations.as_signal((now - self.lag * before) / (1 - self.lag))
-        return np.asarray(settled * (1 + self.drift) + self.offset)
+        return np.asarray(settled + observations.times(self.drift, settled) + self.offset)
 
     @cached_property
     def used(self) -> Chosen:
@@ -52,8 +53,13 @@ class Corrected:
         return np.asarray(self.observations.readings.usable & ~self.spikes & ~unknown_lag)
 
     @property
+    def count(self) -> int:
+        """Of the readings that are used. A field's two quadratures are one."""
+        return int(self.used.sum()) // (2 if self.observations.of_field else 1)
+
+    @property
     def drift_range(self) -> float:
-        return float(np.ptp(self.drift))
+        return float(np.ptp(np.abs(1 + self.drift)))
 
     def level(self, role: Role) -> float:
         """The typical intensity under the masks of a role, with its offset; NaN if none."""
@@ -76,8 +82,10 @@ class Corrected:
         if count := int(self.spikes.sum()):
             spikes = "1 spike" if count == 1 else f"{count} spikes"
             notes.append(Note(f"Dropped {spikes} that the other readings contradict.", "spikes"))
-        if self.drift_range:
-            breaks = bool(self.observations.readings.stretches[-1])
+        if turn_deg := float(np.ptp(np.angle(1 + self.drift, deg=True))):
+            notes.append(Note(f"Removed a drift of {turn_deg:.1f}° in the phase.", "phase-drift"))
+        if np.ptp(np.asarray(self.drift).real):
+            breaks = bool(self.observations.readings.stretches[-1] > self.observations.of_field)
             stepped = ", allowing for a step at each break" * breaks
             notes.append(
                 Note(f"Removed a drift of {100 * self.drift_range:.1f} %{stepped}.", "drift")
@@ -138,17 +146,54 @@ def find_faults(
             quick=quick,
             lag=float(amounts[LAG]),
             offset=float(amounts[OFFSET]),
-            drift=(amounts[DRIFT] @ terms.drift_shapes).clip(*_DRIFT_RANGE),
+            drift=_in_range(amounts[DRIFT] @ terms.drift_shapes),
             uncertain=patterns[kept] if blind else None,
         )
         if np.all(abs(amounts - before) <= 2 * errors) and np.array_equal(spikes, corrected.spikes):
             break
-    return corrected
+    return corrected if last or _is_real(corrected) else _with_only_spikes(corrected)
+
+
+def _is_real(corrected: Corrected) -> bool:
+    """Under masks in some order, what the optics miss runs in time like a drift or a lag.
+
+    Those must then agree with the references, and predict readings better than chance would.
+    """
+    observations = corrected.observations
+    traits, references = observations.readings.traits, ~observations.readings.coding
+    if (
+        traits.interchangeable
+        or not traits.redundant
+        or not np.any(corrected.drift + corrected.lag)
+    ):
+        return True
+    plain = _with_only_spikes(corrected)
+    fits = [
+        QuickFit(observations.problem(c.signal, c.used), c.quick.is_complex)
+        for c in (corrected, plain)
+    ]
+    ours, theirs = (np.linalg.norm(fit.misfit[references & corrected.used]) for fit in fits)
+    return (
+        bool(ours <= theirs + 3 * fits[0].prediction_error)
+        and fits[0].score < _CLEARLY * fits[1].score
+    )
+
+
+def _with_only_spikes(corrected: Corrected) -> Corrected:
+    plain = replace(corrected, lag=0.0, offset=0.0, drift=0.0, uncertain=None)
+    return plain.on(plain.observations)
+
+
+def _in_range(drift: Array) -> Array:
+    clipped = drift.real.clip(*_DRIFT_RANGE)
+    return np.asarray(clipped + 1j * drift.imag if np.iscomplexobj(drift) else clipped)
 
 
 def _previous(corrected: Corrected, spikes: Chosen, predicted: Array) -> Values:
     observations = corrected.observations
-    expected = (observations.flipped(predicted) - corrected.offset) / (1 + corrected.drift)
+    expected = observations.times(
+        1 / (1 + corrected.drift), observations.flipped(predicted) - corrected.offset
+    )
     expected += corrected.lag * (np.roll(expected, 1) - expected)
     sound = observations.readings.usable & ~spikes
     for role in (Role.OPEN_REFERENCE, Role.CLOSED_REFERENCE):

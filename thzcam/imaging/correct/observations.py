@@ -15,8 +15,9 @@ from thzcam.notes import Note
 from thzcam.optics.model import Optics
 from thzcam.optics.parameters import OF_DETECTOR, Parameters
 from thzcam.readings.lockin_phase import Values
+from thzcam.readings.quadratures import as_two_quadratures, between_quadratures, quarter_turned
 from thzcam.readings.sequence import Chosen, Readings
-from thzcam.retrieval.operators import Array, Operator, bench_operator
+from thzcam.retrieval.operators import Array, Operator, QuadratureOperator, bench_operator
 from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role, Run
 
@@ -48,8 +49,23 @@ class Observations:
 
     @cached_property
     def operator(self) -> Operator:
-        masks = (run.masks for run in self.readings.runs)
-        return bench_operator(list(zip(self.benches, masks, strict=True)), self.near)
+        runs = list(zip(self.benches, (run.masks for run in self.readings.runs), strict=True))
+        if not self.of_field:
+            return bench_operator(runs, self.near)
+        runs = runs[: len(runs) // 2]
+        turns = [np.full(len(masks), between_quadratures(optics)) for optics, masks in runs]
+        return QuadratureOperator(bench_operator(runs, self.near), np.concatenate(turns))
+
+    @property
+    def of_field(self) -> bool:
+        """Whether the signal's two halves are a field's two quadratures."""
+        return self.optics.detection == "field"
+
+    def times(self, factors: Array | float, signal: Values) -> Values:
+        """Complex factors turn a field's phase."""
+        factors = np.asarray(factors)
+        turned = factors.imag * quarter_turned(signal) if self.of_field else 0
+        return np.asarray(factors.real * signal + turned)
 
     @cached_property
     def unlit(self) -> Values | None:
@@ -67,7 +83,7 @@ class Observations:
         return self.optics.reading_of(signal / self.unit)
 
     def as_signal(self, read: Values) -> Values:
-        return np.clip(self.unit * self.optics.signal_for(read), -_LARGEST, _LARGEST, dtype=float)
+        return np.asarray(self.unit * self.optics.signal_for(read)).clip(-_LARGEST, _LARGEST)
 
     def problem(
         self,
@@ -76,8 +92,12 @@ class Observations:
         nuisance: NDArray[Any] | None = None,
     ) -> Problem:
         readings = self.flipped(self.signal if signal is None else signal)
-        used, linear = self.readings.usable if used is None else used, self.optics.detection
-        return Problem(self.operator, readings, used, linear == "bucket", nuisance)
+        if self.of_field:  # Nothing says where the zero of a receiver's phase lies in each run.
+            each = np.repeat(np.eye(len(self.benches)), list(map(len, self.readings.runs)), axis=1)
+            turns = sum(np.split(each, 2)) * quarter_turned(readings)
+            nuisance = np.vstack([turns, *(() if nuisance is None else nuisance)])
+        used = self.readings.usable if used is None else used
+        return Problem(self.operator, readings, used, self.optics.detection != "coherent", nuisance)
 
     def under(self, parameters: Parameters, near: Array | None = None) -> Self:
         """The same readings on a bench with other parameters."""
@@ -85,7 +105,7 @@ class Observations:
         benches = tuple(parameters.applied_to(o, o.standoff_mm - first_mm) for o in self.benches)
         moved = replace(self, benches=benches, near=near)
         if benches[0].response_exponent != before.response_exponent:  # Keep the signal's size.
-            typical = float(np.median(abs(self.signal)))
+            typical = float(np.mean(abs(self.signal)))
             factor = typical / float(abs(benches[0].signal_for(self.as_read(np.array(typical)))))
             moved = replace(moved, unit=math.copysign(factor, self.unit))
         moved = replace(moved, signal=moved.as_signal(self.as_read(self.signal)))
@@ -104,6 +124,8 @@ def observe(runs: Sequence[Run]) -> Observations:
     """Take the runs' readings as they are, leaving out only those that are flagged or missing."""
     if len({run.optics.gain is None for run in runs}) > 1:
         raise InputError("Only some of these runs know their gain. Give one calibration for all.")
+    if runs[0].optics.detection == "field":
+        runs = as_two_quadratures(runs)
     readings, notes = Readings.of(runs), list[Note]()
     signals = [
         _signal(run, readings.signal[part], readings.usable[part], notes)
@@ -134,7 +156,7 @@ def _signal(run: Run, read: Values, usable: Chosen, notes: list[Note]) -> Values
     typical = max(medians, key=abs, default=signal.sum())
     if optics.detection == "bucket" and run.masks.min() < 0:
         typical = run.masks.sum(axis=(1, 2)) @ signal
-    if typical >= 0:
+    if typical >= 0 or optics.detection == "field":
         return signal
     notes.append(_REVERSED)
     # Against a known gain, the lock-in's phase was turned, and the offset turned with it.

@@ -62,7 +62,12 @@ class QuickFit:
     @property
     def score(self) -> float:
         """The geometric mean of the cost and the prediction error, which takes a second fit."""
-        return math.sqrt(self.cost * self.prediction_error / self._scatter)
+        return math.sqrt(self.cost * self.relative_error)
+
+    @property
+    def relative_error(self) -> float:
+        """The prediction error over the readings' scatter."""
+        return self.prediction_error / self._scatter
 
     def rival(self, problem: Problem, is_complex: bool | None = None) -> "QuickFit":
         """A fit to another model of the readings, whose cost compares with this one's."""

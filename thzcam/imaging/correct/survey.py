@@ -10,6 +10,7 @@ from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults
 from thzcam.imaging.correct.observations import Observations
 from thzcam.imaging.request import Request
 from thzcam.notes import Note
+from thzcam.storage.run import Role
 
 _MOSTLY_OPEN = 0.45  # Plastic absorbs little, and a stencil mostly blocks.
 _FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
@@ -25,8 +26,8 @@ def survey(observations: Observations, request: Request, solver: Solver | None) 
     if entered.used.sum() < MIN_READINGS:
         return entered
     if request.scene == "complex":
-        return _with_bench_fitted(entered, request, None)
-    real = _with_bench_fitted(entered, request, solver)
+        return with_bench_fitted(entered, request, None)
+    real = with_bench_fitted(entered, request, solver)
     if not _might_shift_phase(real):
         return real
     # A tilt or a curvature is a smooth phase too, so the real scene has had its chance with those.
@@ -36,12 +37,12 @@ def survey(observations: Observations, request: Request, solver: Solver | None) 
     if request.scene == "real" or request.published or not _is_like_plastic(shifted):
         return replace(real, shifts_phase=True)
     observations = replace(observations, notes=(*observations.notes, _FOUND_PHASE))
-    return _with_bench_fitted(find_faults(observations, is_complex=True), request, None)
+    return with_bench_fitted(find_faults(observations, is_complex=True), request, None)
 
 
-def _with_bench_fitted(entered: Corrected, request: Request, solver: Solver | None) -> Corrected:
+def with_bench_fitted(entered: Corrected, request: Request, solver: Solver | None) -> Corrected:
     traits = entered.observations.readings.traits
-    if traits.signed or not traits.redundant:
+    if traits.signed or not traits.redundant or not _masks_work(entered):
         return entered
     space = space_of(entered, may_refocus=request.standoff_mm is None)
     start = _under_own_faults(BenchFit(entered, space, space.origin), entered)
@@ -59,6 +60,14 @@ def _with_bench_fitted(entered: Corrected, request: Request, solver: Solver | No
     return replace(found, observations=observations, doubt=doubt_of(best))
 
 
+def _masks_work(entered: Corrected) -> bool:
+    """Whether half-open masks read well between the references, as they do on any working bench."""
+    half, opened, closed = map(entered.level, Role)
+    margin = 0.02 * max(abs(opened), abs(closed))
+    out_of_order = opened - half <= 5 * margin or half - closed <= margin  # False with none.
+    return bool(entered.observations.signal.any()) and not out_of_order
+
+
 def _faults_of(fit: BenchFit) -> Corrected:
     observations = fit.corrected.observations.under(fit.parameters, fit.scene)
     return find_faults(observations, fit.corrected.quick.is_complex)
@@ -66,12 +75,14 @@ def _faults_of(fit: BenchFit) -> Corrected:
 
 def _under_own_faults(fit: BenchFit, faults: Corrected) -> BenchFit:
     """The fit with drift, lag and spikes removed. The references are its own to explain."""
-    faults = replace(faults, offset=0.0, uncertain=None)
+    coding, patterns = faults.observations.readings.coding, faults.uncertain
+    in_time = None if patterns is None else patterns[patterns[:, coding].any(axis=1)]
+    faults = replace(faults, offset=0.0, uncertain=in_time)
     return replace(fit, corrected=faults.on(faults.observations), solved=None)
 
 
 def _might_shift_phase(real: Corrected) -> bool:
-    coherent = real.observations.optics.detection == "coherent"
+    coherent = real.observations.optics.detection != "bucket"
     return coherent and real.used.sum() >= 2 * MIN_READINGS and real.quick.unexplained > _FINE_FIT
 
 

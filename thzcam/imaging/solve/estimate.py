@@ -66,8 +66,10 @@ def estimate(
         return sampled
     assert sampled.amplitude_sd is not None
     doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
-    if corrected.doubt is not None:
-        sampled = replace(sampled, amplitude_sd=np.hypot(sampled.amplitude_sd, corrected.doubt))
+    sd = np.hypot(sampled.amplitude_sd, corrected.doubt)
+    # Nothing between 0 and 1 scatters by more than a half.
+    full = 1.0 if corrected.observations.absolute else plateau(sampled.amplitude) or 1.0
+    sampled = replace(sampled, amplitude_sd=np.minimum(sd, full / 2))
     if not (share := float(np.interp(doubt, _GUESSWORK, (0, 1)))):
         return sampled
     text = f"The prior would be guessing, so {share:.0%} of this image is that of the method tv."
@@ -95,11 +97,13 @@ def _sample(
     mean, sd = (maps.astype(float) for maps in sampler.run(corrected.problem(), effort.annealing))
     if not isinstance(sampler.form, ComplexMaps):
         return Estimate(mean[0], sd[0], None, None, sampler, count)
-    level = sampler.form.open_level
+    level = abs(sampler.form.open_level)
     return Estimate(level * (1 - mean[0]), level * sd[0], mean[1], sd[1], sampler, count)
 
 
-def learned_solver(request: Request, pixels: int) -> Callable[[Problem, Array], Array] | None:
+def learned_solver(
+    request: Request, shape: tuple[int, int]
+) -> Callable[[Problem, Array], Array] | None:
     """What the fit of the bench solves with, if the method has a prior: one that knows real scenes
     does not bend the optics to suit itself, as total variation does a little.
     """
@@ -107,7 +111,7 @@ def learned_solver(request: Request, pixels: int) -> Callable[[Problem, Array], 
         return None
     from thzcam.retrieval.priors.inference import LearnedPrior  # PyTorch takes seconds to load.
 
-    prior = LearnedPrior(request.prior, request.device, pixels)
+    prior = LearnedPrior(request.prior, request.device, shape[0] * shape[1])
 
     def solve(problem: Problem, scene: Array) -> Array:
         sampler = Sampler(RealMaps(scene, absolute=False), prior, request.seed, _FOR_OPTICS.chains)
@@ -123,7 +127,10 @@ def _new_sampler(corrected: Corrected, request: Request, chains: int) -> Sampler
     form: SceneMaps
     if corrected.quick.is_complex:
         level = 1.0 if absolute else open_level(scene)
-        form = ComplexMaps(*loss_and_delay(scene / level), level)
+        loss, delay_rad = loss_and_delay(scene / level)
+        # A field detector sees the phase of the open beam too.
+        lead = np.sign(np.vdot((1 - loss) * np.exp(1j * delay_rad), scene))
+        form = ComplexMaps(loss, delay_rad, level * complex(lead or 1))
     else:
         form = RealMaps(scene, absolute and scene.max() > _DARK)
     prior = LearnedPrior(request.prior, request.device, scene.size)

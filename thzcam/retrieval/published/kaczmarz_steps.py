@@ -1,12 +1,12 @@
 """Kaczmarz's inner loop, compiled. Real and imaginary parts lie apart, so that it vectorises."""
 
-import numba
 import numpy as np
 
+from thzcam.retrieval.compiling import compiled
 from thzcam.retrieval.published.problem import Vector
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled(fastmath=True)
 def project(
     rows: Vector,
     row_powers: Vector,

@@ -1,0 +1,134 @@
+"""What went wrong while the readings were taken, and makes all other doubts idle."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from thzcam.imaging.correct.faults import Corrected
+from thzcam.imaging.judge import thresholds
+from thzcam.notes import Note
+from thzcam.readings.lockin_phase import idle_channel, signal_of
+from thzcam.readings.noise import robust_sd
+from thzcam.readings.sequence import Chosen
+from thzcam.storage.run import Role
+
+_MAX_SLIP = 3  # Readings.
+
+
+def mishap(corrected: Corrected) -> Note | None:
+    checks = (_out_of_step, _no_modulated_signal, _in_both_quadratures, _of_two_scenes)
+    return next(filter(None, (check(corrected) for check in checks)), None)
+
+
+def _no_modulated_signal(corrected: Corrected) -> Note | None:
+    observations, readings = corrected.observations, corrected.observations.readings
+    coding = observations.flipped(observations.signal)[readings.usable & readings.coding]
+    telling = len(coding) >= thresholds.MIN_READINGS and not readings.traits.signed
+    about_zero = telling and np.mean(coding > 0) < 0.7
+    if not coding.any() or (about_zero and corrected.quick.unexplained > thresholds.UNEXPLAINED):
+        text = (
+            "There is no signal: the readings are noise around zero. Check that the source is on, "
+            "the beam is not blocked, and the lock-in has its reference."
+        )
+        return Note(text, "no-signal")
+    closed, opened = map(corrected.level, (Role.CLOSED_REFERENCE, Role.OPEN_REFERENCE))
+    depth = 1 - closed / (opened or 1e-30)
+    if -0.1 < depth < 0.1 or (len(coding) > 1 and np.ptp(coding) == 0):
+        text = (
+            "The masks do not change the signal. Check the modulator's light and that the "
+            "detector is not saturated. The bench check measures the modulation depth."
+        )
+        return Note(text, "no-modulation")
+    if depth < 0:
+        text = (
+            "Closed masks read more than open ones. The modulator's polarity or `chopped` in the "
+            "bench file is wrong. The bench check tells which."
+        )
+        return Note(text, "polarity")
+    return None
+
+
+def _in_both_quadratures(corrected: Corrected) -> Note | None:
+    """A lock-in's idle channel holds only noise, which cannot exceed the error of a prediction."""
+    readings = corrected.observations.readings
+    run = readings.runs[0][readings.runs[0].roles == Role.CODING]
+    if len(idle := idle_channel(run)) < thresholds.MIN_READINGS:
+        return None
+    along = signal_of(run)[0][run.usable]
+    idle_sd, along_sd = (robust_sd(values - np.median(values)) for values in (idle, along))
+    if idle_sd <= along_sd * max(thresholds.SUSPICIOUS, 2 * corrected.quick.relative_error):
+        return None
+    text = (
+        "The readings vary in both quadratures, as those of a receiver that gives the field do. "
+        'If yours does, set detection = "field" in [optics].'
+    )
+    return Note(text, "both-quadratures")
+
+
+def _out_of_step(corrected: Corrected) -> Note | None:
+    observations, readings = corrected.observations, corrected.observations.readings
+    if corrected.count < 2 * thresholds.MIN_READINGS:
+        return None
+    if corrected.quick.unexplained < 2 * thresholds.SUSPICIOUS:
+        return None
+    fits, slips = {}, range(-_MAX_SLIP, _MAX_SLIP + 1)
+    for slip in slips:
+        # A reference's reading under a coding mask, or the reverse, would outweigh all others.
+        usable = np.roll(readings.usable, -slip) & readings.coding
+        for shift in slips:
+            usable &= np.roll(readings.coding, shift - slip)
+        if not usable.any():
+            return None
+        signal = np.roll(observations.signal, -slip)
+        fits[slip] = corrected.quick.rival(observations.problem(signal, usable))
+    late = min(fits, key=lambda slip: fits[slip].cost)
+    if not late or fits[late].unexplained > thresholds.SLIP_IS_BETTER * min(1, fits[0].unexplained):
+        return None
+    text = (
+        f"The readings are out of step with the masks: each fits the mask {abs(late)} "
+        f"{'before' if late > 0 else 'after'} its own. Wait longer after each mask, or check "
+        "the imported file for a missing or extra row."
+    )
+    return Note(text, "out-of-step")
+
+
+def _of_two_scenes(corrected: Corrected) -> Note | None:
+    readings = corrected.observations.readings
+    if corrected.count < 4 * thresholds.MIN_READINGS or not readings.traits.interchangeable:
+        return None
+    uuids = np.concatenate([[run.info.uuid] * len(run) for run in readings.runs])
+    others = [] if corrected.quick.is_complex else list(dict.fromkeys(uuids))[1:]
+    # Where there are many, each would be a small part, so half of them stand against the rest.
+    if others and _disagree(corrected, np.isin(uuids, others[len(others) // 2 :])):
+        text = (
+            "These runs show different scenes, which this image blends. If they are different "
+            "parts, reconstruct each by itself and compare them."
+        )
+        return Note(text, "different-scenes")
+    changed = corrected.drift_range > thresholds.IMPLAUSIBLE_DRIFT / 2
+    early = np.concatenate([np.arange(len(run)) < len(run) / 2 for run in readings.runs])
+    if (corrected.quick.unexplained > thresholds.SUSPICIOUS or changed) and _disagree(
+        corrected, early
+    ):
+        text = (
+            "The first and the second half of the readings show different scenes. The sample "
+            "moved, or a reading was lost on the way. Fix the sample and measure again, or "
+            "reconstruct the run as a series."
+        )
+        return Note(text, "moved")
+    return None
+
+
+def _disagree(corrected: Corrected, some: Chosen) -> bool:
+    """Whether fits to `some` readings and to the rest predict each other worse than themselves."""
+    problem = corrected.problem()
+    coding = problem.used & corrected.observations.readings.coding
+    if min(np.sum(coding & some), np.sum(coding & ~some)) < thresholds.MIN_READINGS:
+        return False
+
+    def surprise(half: Chosen) -> float:
+        fit = corrected.quick.rival(replace(problem, used=problem.used & half))
+        return float(fit.misfit[coding & ~half].std()) / (fit.prediction_error + 1e-30)
+
+    return math.sqrt(surprise(some) * surprise(~some)) > thresholds.HALVES_DISAGREE

@@ -1,0 +1,17 @@
+"""Where a doubt becomes a warning."""
+
+# Fitted to random benches: `python benchmarks/rough_benches.py --refit` prints the best values.
+TOO_DOUBTFUL = 0.19  # The share of the structure that the uncertainty puts in doubt.
+UNEXPLAINED = 0.8  # The share of the readings' contrast that a new reading would miss.
+UNEXPLAINED_WITHOUT_PRIOR = 0.35  # The same, for a method with no uncertainty.
+
+# These only choose among warnings, or spare the time of a closer look.
+UNDERDETERMINED = 1.6  # The optimism of a fit that spends over a third of its readings.
+SUSPICIOUS = 0.25  # Unexplained: as much as a right bench leaves of a busy scene.
+
+MIN_READINGS = 30  # With fewer, the scatter that the tests above rest on is itself in doubt.
+HALVES_DISAGREE = 1.6  # Two halves of one scene predict each other within this factor.
+SLIP_IS_BETTER = 0.6  # Readings that are out of step fit no better than noise, so this is ample.
+IMPLAUSIBLE_DRIFT = 0.35  # Sources warm up by 20 % at most.
+MAX_PHASE_SD_RAD = 0.15  # 0.04 mm of polyethylene at 0.35 THz.
+LEAST_DETAILS = 4  # That the geometry must resolve across the field of view.
