@@ -38,7 +38,9 @@ class Evidence(Calibration):
     measured: Array = field(repr=False)  # The signal of all runs; NaN where it is not usable.
     fitted: Array = field(repr=False)
     kept: NDArray[np.bool_] = field(repr=False)  # False for spikes and unusable readings.
-    noise: float  # The standard deviation of one reading.
+    noise: float  # The standard deviation of one reading of the target.
+    weights: Array = field(repr=False)  # That noise over each reading's own.
+    of_empty_beam: NDArray[np.bool_] = field(repr=False)  # These readings follow the target's.
     target: Array = field(repr=False)  # On the camera's grid, where the fit found it.
     standoffs_mm: list[float]  # Of each run.
     units: str = ""

@@ -12,12 +12,15 @@ from thzcam.notes import Note
 from thzcam.optics.description import Distance
 from thzcam.optics.parameters import Parameters, Space
 from thzcam.readings.sources import Runs, as_runs
+from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 from thzcam.validation import valid
+from thzcam_calibration.extending import extended
 from thzcam_calibration.fit import Fit
 from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.model import Model
 from thzcam_calibration.polishing import Solution
+from thzcam_calibration.search import plausible
 from thzcam_calibration.solving import STAGES, refine, scan, solve
 from thzcam_calibration.space import space_of
 from thzcam_calibration.targets import Target, TargetSource
@@ -29,6 +32,7 @@ def calibrate(
     run: Runs,
     target: TargetSource = None,
     *,
+    empty: Run | StrPath | None = None,
     guess_mm: float | None = None,
     on_progress: OnProgress = None,
     stop: Stop = None,
@@ -38,18 +42,28 @@ def calibrate(
     `target` is a transmission that fills the field of view: an array on the camera's grid or a
     finer one, a picture file, or None for the standard target. The first run's stand-off, or
     `guess_mm` in its place, is a rough guess. The distances between the runs are taken as exact.
+    `empty` is a run with nothing in the holder, with which the beam's ripple is measured.
     """
-    measurement = Measurement(as_runs(run), valid("guess_mm", guess_mm, Distance | None))
+    runs, guess_mm = as_runs(run), valid("guess_mm", guess_mm, Distance | None)
+    measurement = Measurement(runs, guess_mm)
+    with_empty = None if empty is None else Measurement(runs, guess_mm, as_runs([empty])[0])
     model = Model(measurement, Target.load(target, measurement.optics))
     with Control(stop, on_progress).in_force():
-        return _calibrate(model, space_of(measurement.optics))
+        return _calibrate(model, with_empty, space_of(measurement.optics))
 
 
-def _calibrate(model: Model, space: Space) -> Fit:
+def _calibrate(model: Model, with_empty: Measurement | None, space: Space) -> Fit:
     measurement, minima = model.measurement, solve(model, space)
-    solution = refine(minima[0], space)
+    solution = refined = refine(minima[0], space)
+    checkpoint((STAGES - 2, STAGES))
+    if with_empty:
+        kept = np.r_[refined.kept, plausible(with_empty)[with_empty.empty]]
+        solution = Solution.at(
+            replace(refined.model, measurement=with_empty), refined.parameters, kept
+        )
+    solution, space = extended(solution, space)
     checkpoint((STAGES - 1, STAGES))
-    uncertainty = assess(solution, minima, space)
+    uncertainty = assess(solution, minima, refined, space)
     fit = _fit(solution, space, uncertainty)
     if reason := why_undetermined(solution, space, uncertainty):
         fit = replace(
@@ -69,12 +83,14 @@ def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
     first, unit = measurement.runs[0], measurement.unit
     offset, gain = solution.coefficients[:2] * unit / (1, solution.scale)
     optics = replace(
-        best.applied_to(measurement.optics),
+        best.applied_to(solution.model.optics),
         gain=float(gain) or None,
         offset=float(offset),
         echo=0,
+        saturation=abs(gain) / best.compression if gain and best.compression else math.inf,
         signal_phase_deg=measurement.readings.phase_deg,
     )
+    travels_mm = measurement.travels_mm[: len(measurement.targets)]
     places_mm, scatters = scan(solution, space)
     return Fit(
         optics=optics,
@@ -83,7 +99,7 @@ def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
         warnings=[*doubts(solution, uncertainty)],
         entered_standoff_mm=None if first.info.calibration_uuid else first.optics.standoff_mm,
         stage_mm=first.position_mm,
-        stage_direction=_stage_direction(measurement.runs),
+        stage_direction=_stage_direction(measurement.targets),
         residual_over_noise=uncertainty.scatter / uncertainty.noise,
         run_uuids=[run.info.uuid for run in measurement.runs],
         circumstances={
@@ -93,12 +109,14 @@ def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
             "lag": best.lag,
         },
         standoff_scan=(places_mm, scatters / uncertainty.noise),
-        measured=np.where(measurement.readings.usable, measurement.signal * unit, np.nan),
-        fitted=(measurement.signal - solution.residuals) * unit,
+        measured=np.where(measurement.readings.usable, measurement.readings.signal, np.nan),
+        fitted=(measurement.signal - solution.residuals) * unit / measurement.weights,
         kept=solution.kept,
         noise=uncertainty.noise * unit,
+        weights=measurement.weights,
+        of_empty_beam=measurement.empty,
         target=solution.model.target.placed(best.placement),
-        standoffs_mm=[best.standoff_mm + travel_mm for travel_mm in measurement.travels_mm],
+        standoffs_mm=[best.standoff_mm + travel_mm for travel_mm in travels_mm],
         units=first.info.units,
     )
 

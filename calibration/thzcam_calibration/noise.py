@@ -18,14 +18,15 @@ class Noise(NamedTuple):
     at_most: float
 
 
-def measured_noise(solution: Solution) -> Noise | None:
+def measured_noise(solution: Solution, empty: bool = False) -> Noise | None:
     """From the references and a lock-in's idle channel; None if there are too few.
 
     The detector adds the same noise to every reading. The source's grows with the signal, so it
-    shows best under the open reference, and never in the idle channel.
+    shows best under the open reference, and never in the idle channel. It is that of the
+    target's readings, or of the `empty` beam's.
     """
     measurement, dim, bright, brightness = solution.model.measurement, [], [], []
-    for kept in measurement.readings.references(solution.kept):
+    for kept in measurement.readings.references(solution.kept & (measurement.empty == empty)):
         if len(deviations := solution.residuals[kept]) > 1:
             if (level := measurement.brightness(kept)) > _BRIGHT:
                 bright.append(deviations)
@@ -33,7 +34,7 @@ def measured_noise(solution: Solution) -> Noise | None:
             else:
                 dim.append(deviations)
     detector, both = (found and Noise(*found) for found in map(noise_of_repeats, (dim, bright)))
-    idle = measurement.across_phase()
+    idle = np.zeros(0) if empty else measurement.across_phase()
     floor = max(robust_sd(idle - np.median(idle)) if len(idle) else 0, FINEST_SCATTER)
     if both and len(idle):
         detector = Noise(floor, floor * (1 + 3 / math.sqrt(len(idle))))

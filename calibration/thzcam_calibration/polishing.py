@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
+from thzcam.optics.diffraction import Field
 from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.model import Model
@@ -38,9 +39,8 @@ class Solution:
         """What the offset, the gain and each term of the drift multiply."""
         measurement, relative = self.model.measurement, self.intensities[:, None] / self.scale
         steady = np.hstack([relative, relative * measurement.drift_basis])
-        return np.hstack(
-            [np.ones_like(relative), measurement.readings.lagged(steady, self.parameters.lag)]
-        )
+        lagged = measurement.readings.lagged(steady, self.parameters.lag)
+        return np.hstack([np.ones_like(relative), lagged]) * measurement.weights[:, None]
 
     @cached_property
     def coefficients(self) -> Array:
@@ -59,9 +59,8 @@ class Solution:
         """What changes of the intensities (readings, k) do to the readings."""
         measurement = self.model.measurement
         gain = (self.coefficients[1] + measurement.drift_basis @ self.coefficients[2:]) / self.scale
-        return measurement.readings.lagged(
-            gain[:, None] * changes, self.parameters.lag if lag is None else lag
-        )
+        changes = (gain * measurement.weights)[:, None] * changes
+        return measurement.readings.lagged(changes, self.parameters.lag if lag is None else lag)
 
     def slopes(self, space: Space) -> Array:
         """Of the readings against the vector of `space`, whose last entry is the lag."""
@@ -75,35 +74,62 @@ class Solution:
         by_lag = self.as_read(here, lagging.lag) - self.as_read(here)
         return np.hstack([self.as_read(intensities[:, 1:] - intensities[:, :1]), by_lag]) / _STEP
 
+    def ripple_slopes(self, orders: int) -> Field:
+        """Of the readings, (readings, orders, orders), as `Ripple.by_vector` takes them."""
+        detector = self.model.detector(self.parameters)
+        falling = detector.signal_for(self.intensities)
+        step = _STEP * (abs(falling).max() or 1)
+        response = (detector.reading_of(falling + step) - detector.reading_of(falling)) / step
+        slopes = self.model.ripple_slopes(self.parameters, orders).reshape(len(falling), -1)
+        return self.as_read(response[:, None] * slopes).reshape(-1, orders, orders)
+
+    def all_slopes(self, space: Space) -> Array:
+        """Against the vector of `space`, and then that of the ripple."""
+        if not (ripple := self.model.ripple):
+            return self.slopes(space)
+        by_ripple = ripple.by_vector(self.ripple_slopes(len(ripple.spreads)))
+        return np.hstack([self.slopes(space), by_ripple])
+
     def without_spikes(self) -> Self:
         """Judge every usable reading anew."""
         measurement, misfit = self.model.measurement, self.residuals.copy()
         readings = measurement.readings
         for group in readings.references(readings.usable):
+            if len(group) > 2:  # What the repeats agree on is for the model to explain.
+                misfit[group] -= np.median(misfit[group])
             misfit[group] /= max(1, measurement.brightness(group))  # For the source's noise.
         sound = readings.surprise(misfit, readings.usable) < SPIKE_SD
         return replace(self, kept=readings.usable & (sound | (abs(misfit) < FINEST_SCATTER)))
 
 
-def polish(start: Solution, space: Space, steps: int, tolerance: float) -> Solution:
-    """Descend until χ² falls by less than `tolerance` a step, and look for spikes again."""
-    scatter, kept, entered = start.scatter, start.kept, space.vector(space.entered)
+def polish(
+    start: Solution, space: Space, steps: int, tolerance: float, noise: float | None = None
+) -> Solution:
+    """Descend until χ² falls by less than `tolerance` a step, and look for spikes again.
+
+    The priors are weighed against the `noise`, which is by default the scatter at the start.
+    """
+    scatter, kept, ripple = noise or start.scatter, start.kept, start.model.ripple
+    count, unbounded = len(space.origin), np.full_like(ripple.vector, np.inf)
+    entered = np.r_[space.origin, np.zeros_like(unbounded)]
     visited: dict[bytes, Solution] = {}
 
     def solution(vector: Array) -> Solution:
         if (key := vector.tobytes()) not in visited:
-            visited[key] = Solution.at(start.model, space.parameters(vector), kept)
+            model = replace(start.model, ripple=ripple.at(vector[count:]))
+            visited[key] = Solution.at(model, space.parameters(vector[:count]), kept)
         return visited[key]
 
     def residuals(vector: Array) -> Array:
         return np.concatenate([-solution(vector).residuals[kept] / scatter, vector - entered])
 
     def jacobian(vector: Array) -> Array:
-        columns, slopes = solution(vector).columns[kept], solution(vector).slopes(space)[kept]
+        columns, slopes = solution(vector).columns[kept], solution(vector).all_slopes(space)[kept]
         slopes -= columns @ np.linalg.lstsq(columns, slopes)[0]  # Kaufman's variable projection.
         return np.vstack([slopes / scatter, np.eye(len(vector))])
 
-    first = np.clip(space.vector(start.parameters), *space.bounds)
+    first = np.r_[np.clip(space.vector(start.parameters), *space.bounds), ripple.vector]
+    bounds = np.r_[space.bounds[0], -unbounded], np.r_[space.bounds[1], unbounded]
     ftol = tolerance / kept.sum()
-    best = least_squares(residuals, first, jacobian, space.bounds, ftol=ftol, max_nfev=steps).x
+    best = least_squares(residuals, first, jacobian, bounds, ftol=ftol, max_nfev=steps).x
     return solution(best).without_spikes()

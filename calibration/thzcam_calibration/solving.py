@@ -11,7 +11,7 @@ from thzcam_calibration.model import Model
 from thzcam_calibration.polishing import Solution, polish
 from thzcam_calibration.search import plausible, sketch, standoffs_mm, starts
 
-STAGES = 5
+STAGES = 6
 _STARTS = 3
 _FINEST_SIDE = 400  # Of the plane on which the last polish works.
 _CLOSE_ENOUGH = 0.15  # A scatter above this share of the readings' own calls for a wider search.

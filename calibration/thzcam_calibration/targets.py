@@ -1,6 +1,7 @@
 """The known target, drawn on any grid wherever it may lie."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
@@ -50,6 +51,11 @@ class Target:
             (cols, rows), Image.Resampling.BOX
         )
         return cls(np.asarray(resized), optics)
+
+    @cached_property
+    def removed(self) -> "Target":
+        """The empty beam."""
+        return Target(np.ones_like(self.dots), self.optics)
 
     def placed(self, placement: tuple[float, float, float], refinement: int = 1) -> Array:
         """The mean over each cell, when moved (down, across) in mm and turned anticlockwise."""

@@ -11,9 +11,9 @@ from scipy.linalg import block_diag
 
 from thzcam.control import checkpoint
 from thzcam.optics.parameters import Array, Parameters, Space
-from thzcam_calibration.model import under_masks
 from thzcam_calibration.noise import measured_noise
-from thzcam_calibration.polishing import FINEST_SCATTER, Solution
+from thzcam_calibration.polishing import Solution
+from thzcam_calibration.sizing import likeliest_sizes
 from thzcam_calibration.space import standard_errors
 
 _RIPPLE_ORDERS = 7
@@ -34,10 +34,12 @@ class Uncertainty:
     noise_is_measured: bool  # Rather than inferred from the residuals alone.
 
 
-def assess(solution: Solution, minima: list[Solution], space: Space) -> Uncertainty:
-    """`minima` are those on the camera's own grid, of which `solution` refines the first."""
+def assess(
+    solution: Solution, minima: list[Solution], refined: Solution, space: Space
+) -> Uncertainty:
+    """`minima` are on the camera's own grid. `solution` extends the first, once `refined`."""
     kept = solution.kept
-    slopes, columns = solution.slopes(space)[kept], solution.columns[kept]
+    slopes, columns = solution.all_slopes(space)[kept], solution.columns[kept]
     design, count = np.hstack([slopes, columns]), slopes.shape[1]
     prior = np.eye(count, design.shape[1]) * solution.scatter
     estimator = np.linalg.pinv(np.vstack([design, prior]))
@@ -49,7 +51,9 @@ def assess(solution: Solution, minima: list[Solution], space: Space) -> Uncertai
     checkpoint()
     ripples = _ripples(solution)[kept]
     moves = from_readings @ ripples
-    white, ripple = _split(residuals, ripples - design @ moves, freedom)
+    evidence, white, ripple = likeliest_sizes(residuals, ripples - design @ moves, freedom)
+    if evidence <= _RIPPLE_EVIDENCE:
+        white, ripple = float(scatter), 0.0
     measured = measured_noise(solution)
     noise = white  # The sharper estimate, unless there is reason to think that it holds misfit too.
     if measured and (white > measured.at_most or scatter > 1.5 * white):
@@ -62,11 +66,10 @@ def assess(solution: Solution, minima: list[Solution], space: Space) -> Uncertai
         + by_prior
     )
     # The finer grid is a grid too. It leaves well under half of the error that it removed.
-    by_grid = (space.vector(solution.parameters) - space.vector(minima[0].parameters)) / 2
+    by_grid = (space.vector(refined.parameters) - space.vector(minima[0].parameters)) / 2
+    with_grid = np.hypot(deviations[: len(by_grid)], by_grid)
     return Uncertainty(
-        standard_errors(
-            space, np.maximum(np.hypot(deviations[:count], by_grid), _ambiguity(minima, space))
-        ),
+        standard_errors(space, np.maximum(with_grid, _ambiguity(minima, space))),
         gain_error=float(deviations[count + 1]) / solution.scale,
         offset_error=float(deviations[count]),
         scatter=float(scatter),
@@ -88,32 +91,9 @@ def _ambiguity(minima: list[Solution], space: Space) -> Array:
 
 def _ripples(solution: Solution) -> Array:
     """What smooth ripples on the beam's amplitude and phase do to the readings."""
-    model, parameters = solution.model, solution.parameters
-    measurement, orders = model.measurement, np.arange(_RIPPLE_ORDERS)
-    down, across = (
-        np.cos(np.pi * np.outer(np.arange(side) + 0.5, orders) / side) / np.hypot(2, orders)
-        for side in measurement.optics.shape
-    )
-    shapes = np.einsum("ri,cj->rcij", down, across).reshape(*measurement.optics.shape, -1)
-    changes = []
-    for run, travel_mm in zip(measurement.runs, measurement.travels_mm, strict=True):
-        weights, constant = model.weights(parameters, travel_mm)
-        sums = under_masks(run.masks, weights[..., None] * shapes)
-        if run.optics.detection == "coherent":
-            sums *= (sums[:, :1] / shapes[0, 0, 0] + constant).conj()
-        changes.append(np.hstack([sums.real, sums.imag]))
+    fading = 1 / np.hypot(2, np.arange(_RIPPLE_ORDERS))
+    slopes = solution.ripple_slopes(_RIPPLE_ORDERS) * np.outer(fading, fading)
+    changes = slopes.reshape(len(slopes), -1).view(float)
     # Runs at other stand-offs see other errors of the target and the detector.
-    return solution.as_read(np.hstack([np.concatenate(changes), block_diag(*changes)]))
-
-
-def _split(residuals: Array, ripples: Array, freedom: float) -> tuple[float, float]:
-    """The likeliest sizes of white scatter and of `ripples` in the residuals."""
-    powers, directions = np.linalg.eigh(ripples.T @ ripples)
-    powers, along = powers.clip(min=0), directions.T @ (ripples.T @ residuals)
-    ratios = np.r_[0, np.geomspace(1e-2, 1e6, 81)] / (powers.max() or 1)
-    spread = 1 + ratios[:, None] * powers
-    left = residuals @ residuals - ratios * np.sum(along**2 / spread, axis=1)
-    variances = np.maximum(left / freedom, FINEST_SCATTER**2)
-    deviance = freedom * np.log(variances) + np.log(spread).sum(axis=1)
-    best = np.argmin(deviance + _RIPPLE_EVIDENCE * (ratios > 0))
-    return float(np.sqrt(variances[best])), float(np.sqrt(variances[best] * ratios[best]))
+    apart = block_diag(*(changes[part] for part in solution.model.measurement.readings.parts))
+    return np.hstack([changes, apart])

@@ -16,7 +16,6 @@ _HARMLESS_MISFIT, _GROSS_MISFIT = 0.04, 0.25
 _MAX_RELATIVE_ERROR = 0.05
 _MIN_EXPLAINED_CHI2 = 400.0  # A search over so many parameters finds some tens in pure noise.
 _MIN_CONTRAST = 0.02
-_STRONG_ECHO = 0.15
 _MANY_SPIKES = 0.08
 
 
@@ -67,7 +66,7 @@ def why_undetermined(solution: Solution, space: Space, uncertainty: Uncertainty)
 
 def doubts(solution: Solution, uncertainty: Uncertainty) -> list[Note]:
     """What is amiss with a fit whose stand-off is determined."""
-    found, measurement, errors = [], solution.model.measurement, uncertainty.errors
+    found, measurement = [], solution.model.measurement
     if orientation := solution.model.target.orientation:
         found.append(
             Note(
@@ -75,16 +74,6 @@ def doubts(solution: Solution, uncertainty: Uncertainty) -> list[Note]:
                 "allows for it. Put the target in as drawn, or correct the modulator's "
                 "orientation, and calibrate again.",
                 "target-turned",
-            )
-        )
-    echo = abs(solution.parameters.echo)
-    if echo > max(_STRONG_ECHO, 4 * max(errors.echo_real, errors.echo_imag)):
-        found.append(
-            Note(
-                f"An echo of amplitude {echo:.2f} runs between the wafer and the sample. It "
-                "changes from sample to sample, so no calibration can carry it. Tilt the wafer a "
-                "little, or image each sample at three stand-offs a sixth of a wavelength apart.",
-                "echo",
             )
         )
     ratio = uncertainty.scatter / uncertainty.noise

@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from numpy.typing import NDArray
+
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
 from thzcam.optics.travel import SAME_PLACE_MM, StageAxis
@@ -45,6 +47,11 @@ class Calibration:
     def determined(self) -> bool:
         """Whether the stand-off was found. If it was not, the calibration refuses to be used."""
         return math.isfinite(self.errors.get("standoff_mm", 0.0))
+
+    def beam_map(self) -> NDArray[Any]:
+        """The complex field (rows, cols) that falls on the wafer."""
+        transfer = self.optics.transfer
+        return transfer.beam[transfer.window].copy()
 
     def optics_at(self, position_mm: float | None) -> Optics:
         """The optics with the stage at a position; as calibrated if either position is unknown."""
