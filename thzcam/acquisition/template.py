@@ -16,7 +16,7 @@ detector_mm = 175.0      # From the sample to the detector; inf behind a lens.
 # No fit reveals these two, and either one wrong gives a wrong image that looks right.
 chopped = "source"       # What the chopper interrupts: the "source" or the "projector".
 holder = "opaque"        # What surrounds the sample: an "opaque" holder, or "none".
-# detection = "bucket"   # If the detector sums intensity rather than the field.
+# detection = "bucket"   # If it sums intensity; "field" if X and Y are the field itself.
 # response_exponent = 0.5          # If it reads the amplitude, not the intensity.
 # calibration = 'calibration.h5'   # From thzcam calibrate. It overrides the values above.
 

@@ -65,7 +65,7 @@ def begin_series(
     """Refuse what can be refused, or give the runs, each taken when it is asked for."""
     for index in range(min(plan.runs or _NAMES_CHECKED, _NAMES_CHECKED)):
         check_new(numbered_path(Path(path), plan, index))
-    if plan.standoffs_mm:  # Those λ/6 apart are averaged, so they need the same masks.
+    if plan.standoffs_mm:  # Under the same masks, those λ/6 apart differ mainly by the echo.
         alike = cancel_echo(plan.standoffs_mm, camera.positioner.optics.wavelength_mm)
         plan = replace(plan, return_mm=camera.positioner.position_mm(), same_masks=alike)
     usual = {"series": str(uuid4()), "judge": uncertainty_of}

@@ -26,7 +26,7 @@ def scan(
 ) -> list[Run]:
     """Move to each stand-off and acquire there, with the options of `Camera.acquire`.
 
-    Stand-offs λ/6 apart get the same masks, so that they can be averaged; others get a seed each.
+    Three stand-offs λ/6 apart get the same masks; others get a seed each.
     After a whole scan the stage goes back. After a stop it stays, ready for a resume.
     """
     if not (standoffs := valid("standoffs_mm", standoffs_mm, tuple[Finite, ...])):
