@@ -15,7 +15,7 @@ _MAX_CHANGES = 4
 _EVIDENT_SD = 4.5  # Chance gives the most striking patch of a still scene about 3.5.
 _LEAST_CHANGE = 0.04  # Of the brightest transmission.
 _PATH_PAYS, _DOES_NO_HARM = 0.9, 1.05  # The share of the error that a richer film may leave.
-_EXPLAINED = 0.25  # With no more of the contrast unforeseen, no other path is sought.
+_EXPLAINED = 0.22  # With no more of the contrast unforeseen, no other path is sought.
 _CLEARLY_MOVES = 0.5
 _LOCKS = (0.5, 0.0, 1.0)  # Where in the footage to try to lock on.
 
@@ -41,7 +41,7 @@ class Trial:
         nudged = still.along(steady_path(self._seen)).with_courses_fitted().refined(3)
         films = [self._with_changes(still)] if not self._clearly_moves(nudged, still) else [still]
         moving, locks = nudged, iter(_LOCKS)
-        while min(map(self.error, (moving, *films))) > _EXPLAINED * still.contrast:
+        while still.share_of(min(map(self.error, (moving, *films)))) > _EXPLAINED:
             if (share := next(locks, None)) is None:
                 break
             moving = min(moving, self._followed(still, share), key=self.error)

@@ -16,7 +16,7 @@ from thzcam.readings.noise import robust_sd
 from thzcam.retrieval.operators import Array
 
 _LOOSENING = (30, 10, 3, 1, 1)  # Of the prior, round by round, so that a step can find its place.
-_FASTEST = 15.0  # Times the usual bend: a greater step is a jump, and does not go on.
+_FASTEST = 10.0  # Times the usual bend: a greater step is a jump, and does not go on.
 _FREE = 10.0  # Times the usual bend: a bound on each change, where nothing else holds a knot.
 
 
@@ -37,13 +37,15 @@ class Course:
     def __call__(self, times: Array) -> Array:
         return np.asarray(np.interp(times, self.knots, self.values))
 
-    def over(self, times: Array) -> Self:
-        """With the knots that `times` need. For one knot past its ends it keeps its speed."""
-        spacing = self.knots[1] - self.knots[0]
-        knots = Course.flat(times, self.bend, round(1 / spacing)).knots
-        ends = knots.clip(self.knots[0], self.knots[-1])
-        inner = ends - np.sign(knots - ends) * spacing
-        beyond = (self(ends) - self(inner)).clip(-_FASTEST * self.bend, _FASTEST * self.bend)
+    def over(self, times: Array, known: Array | None = None) -> Self:
+        """With the knots that `times` need. Past the `known` times it goes on at its last speed."""
+        knots = Course.flat(times, self.bend, round(1 / (self.knots[1] - self.knots[0]))).knots
+        if known is None:
+            return replace(self, knots=knots, values=self(knots))
+        # The last knot may rest on a few readings, so the speed is taken well inside.
+        ends = knots.clip(known[0], known[-1])
+        speeds = self(ends) - self(ends - np.sign(knots - ends))
+        beyond = speeds.clip(-_FASTEST * self.bend, _FASTEST * self.bend) * abs(knots - ends)
         return replace(self, knots=knots, values=self(ends) + beyond)
 
     def neighbours(self, times: Array) -> tuple[Array, Array]:
@@ -81,10 +83,13 @@ class _Rows(NamedTuple):
 
 
 class CourseFit:
-    """The courses that explain a `misfit`, if each changes it by its row of `responses`."""
+    """The courses that explain a `misfit`, if each changes it by its row of `responses`.
+
+    Unless it is `searching`, it keeps to the bends and jumps that the courses have.
+    """
 
     def __init__(
-        self, courses: Sequence[Course], times: Array, responses: Array, misfit: Array
+        self, courses: Sequence[Course], times: Array, responses: Array, misfit: Array, searching: bool = True
     ) -> None:
         # With all knots in the order of time, the equations are banded.
         order = np.argsort(np.concatenate([course.knots for course in courses]), kind="stable")
@@ -104,8 +109,8 @@ class CourseFit:
 
         before = after = np.concatenate([course.values for course in courses])[order]
         self.left = misfit
-        for loosening in _LOOSENING:
-            self._noise = robust_sd(self.left) ** 2 + 1e-12
+        for loosening in _LOOSENING if searching else (1,):
+            self._noise = (robust_sd(self.left) if searching else misfit.std()) ** 2 + 1e-12
             # Each bend is weighted as by a Cauchy prior, under which a few may be large.
             weights = self._noise / (loosening**2 + bending.times(after) ** 2)
             matrix = normal + bending.gram(weights, bands, size)

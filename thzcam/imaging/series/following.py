@@ -17,7 +17,8 @@ _SLIDES = [s * np.exp(2j * np.pi * k / n) for s, n in ((1, 6), (2, 10)) for k in
 _SPEEDS = [(0, 0, 0), (0, 0, -1), (0, 0, 1), *((s.imag, s.real, 0) for s in _SLIDES)]
 _STEPS = 8
 _REACH_PX, _FOUND_ELSEWHERE = 4, 0.7  # How far a jump may go, and how much better it must fit.
-_LOST, PATIENCE = 0.85, 3  # So much of the contrast unforeseen, for so many beats in a row.
+_CLOSE = 0.2  # With more of the contrast unforeseen, the path gets a second step.
+_LOST, PATIENCE = 0.7, 3  # So much of the contrast unforeseen, for so many beats in a row.
 
 
 def steady_path(footage: Footage, speeds: tuple[float, float, float] = (0, 0, 0)) -> list[Course]:
@@ -31,7 +32,7 @@ def steady_path(footage: Footage, speeds: tuple[float, float, float] = (0, 0, 0)
 
 def lock_on(footage: Footage, lag: float = 0.0) -> Film:
     """The film of a few beats, from the steady motion that explains them best."""
-    still = replace(Film.still(footage), lag=lag)
+    still = replace(Film.still(footage), lag=lag, in_pursuit=True)
     films = [still.along(steady_path(footage, s)).with_scene_fitted(2 * _STEPS) for s in _SPEEDS]
     best = sorted(films, key=lambda film: film.cost)[:2]
     refined = (film.with_courses_fitted().refined(4, _STEPS) for film in best)
@@ -42,9 +43,12 @@ def keep_up(film: Film, footage: Footage) -> tuple[Film, bool]:
     """The film of `footage`, which goes a beat or two past its own, and if that was foreseen."""
     known = film.footage.times
     new = footage.used & ((footage.times < known[0]) | (footage.times > known[-1]))
-    film = _after_any_jump(film.along(film.path, footage), new).with_courses_fitted()
-    foreseen = not new.any() or bool(film.compared[0][new].std() < _LOST * film.contrast)
-    return film.refined(1, _STEPS), foreseen
+    film = film.along([course.over(footage.times, known) for course in film.path], footage)
+    film = _after_any_jump(film, new).with_courses_fitted()
+    if new.any() and film.share_of(float(film.compared[0][new].std())) > _CLOSE:
+        film = film.with_courses_fitted()
+    foreseen = not new.any() or film.share_of(float(film.compared[0][new].std())) < _LOST
+    return film.with_scene_fitted(_STEPS), foreseen
 
 
 def follow(still: Film, share: float) -> Film:
@@ -57,6 +61,7 @@ def follow(still: Film, share: float) -> Film:
         film, misses = opening, 0
         while misses < PATIENCE and (ahead := _next_beat(footage, film.footage, way)):
             film, foreseen = keep_up(film, ahead)
+            film = film.with_courses_fitted()
             misses = 0 if foreseen else misses + 1
             for whole, part in zip(path, film.path, strict=True):
                 reached = way * whole.knots > way * part.knots[::way][0]

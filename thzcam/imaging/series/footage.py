@@ -10,11 +10,14 @@ from scipy.ndimage import median_filter
 from thzcam.imaging.correct.observations import Observations
 from thzcam.optics.model import Optics
 from thzcam.readings.lockin_phase import Values
-from thzcam.readings.noise import robust_sd
+from thzcam.readings.noise import noise_of_steady, robust_sd
 from thzcam.readings.sequence import SPIKE_SD, Chosen
 from thzcam.retrieval.operators import Array
+from thzcam.storage.run import Role
 
 _NEIGHBOURS = 11  # A spike stands out from this many readings, while a change in the scene lasts.
+_LEAST_NOISE = 0.003  # Of a reading: about what the coarseness of the pixels leaves of any bench.
+_MIN_CLOSED = 8  # References, to tell the noise.
 _MAX_SPIKE_SHARE = 0.2  # More than this are no spikes: the model is wrong.
 
 
@@ -26,6 +29,7 @@ class Footage:
     background: Array
     readings: Values
     previous: Values  # By how much the reading before each was above the usual one, for the lag.
+    noise: Values  # The standard deviation that it has at least.
     times: Values  # In beats.
     numbers: NDArray[np.intp]  # Its place among all readings.
     used: Chosen
@@ -46,11 +50,14 @@ class Footage:
         # Only under masks that are all alike can a fault be told from the scene.
         correct = correct and readings.traits.interchangeable
         spikes = outliers(values) & correct
+        closed = readings.usable & (readings.roles == Role.CLOSED_REFERENCE)
+        noise = noise_of_steady(observations.signal[closed]) if closed.sum() >= _MIN_CLOSED else 0
         return cls(
             np.concatenate(rows).reshape(len(values), *observations.optics.shape),
             problem.operator.background[kept],
             values,
             previous * (known & ~np.roll(spikes, 1) & correct),
+            np.full(len(values), np.fmax(_LEAST_NOISE * np.median(abs(values)), noise)),
             times[kept],
             np.flatnonzero(kept),
             ~spikes,

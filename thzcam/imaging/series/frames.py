@@ -19,7 +19,7 @@ _SHRINKAGE = 0.1  # The share by which a change's size may be off, through its p
 _OPTIMISM = 2.0  # The errors of the courses leave out those of the layers.
 # The share of the contrast that may stay unforeseen in a frame. Where the sample seems to move or
 # change, the model has more freedom to be wrong; and a frame may stand out from the others.
-_UNEXPLAINED, _UNFOLLOWED, _STANDS_OUT = 0.8, 0.33, 2.2
+_UNEXPLAINED, _UNFOLLOWED, _STANDS_OUT = 0.8, 0.3, 2.2
 _TOO_DOUBTFUL = 0.19  # As for a still image.
 POOR_FIT = Note(
     "No moving or changing scene explains the readings well. The sample may move too fast or "
@@ -40,7 +40,7 @@ class Frames:
     layer_sds: Array
     times: Values
     counts: Array  # Of the readings that belong to each frame.
-    unforeseen: float  # The share of the contrast, in readings that the fit had not seen.
+    error: float  # The rms misfit of readings that the fit had not seen.
 
     @cached_property
     def images(self) -> Array:
@@ -59,7 +59,8 @@ class Frames:
         return abs(self._seen(np.sqrt(variances)))
 
     def warnings(self, frame: int) -> list[str]:
-        rich, share = self.film.path or self.film.changes, self._misfits[frame] * self.unforeseen
+        rich = self.film.path or self.film.changes
+        share = self.film.share_of(self._misfits[frame] * self.error)
         stands_out = self._misfits[frame] > _STANDS_OUT * np.median(self._misfits)
         if share > (_UNFOLLOWED if rich or stands_out else _UNEXPLAINED):
             return [POOR_FIT]

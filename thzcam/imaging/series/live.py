@@ -1,6 +1,8 @@
 """The live image of a sample that moves: the series' model on the latest readings."""
 
+import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,7 +23,8 @@ from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 
 _MIN_READINGS = 8  # Fewer show nothing.
-_LONGEST_STRIDE = 2.0  # In beats. If more came since the last update, the older ones are skipped.
+# In beats: how far the film goes in one step, and how far it catches up before it starts afresh.
+_STRIDE, _FARTHEST_BEHIND = 1.75, 20
 _DELAY = 0.4  # In beats: the path is least sure at its very end.
 _FINAL_BEATS = 20
 
@@ -52,8 +55,9 @@ class MovingImager:
             self._forget()
         seen = {each.info.uuid: int(each.taken.sum()) for each in runs}
         new = sum(count - self._seen.get(uuid, 0) for uuid, count in seen.items())
-        beat, lost = readings_in_beat(runs[-1].optics.shape), self._misses >= PATIENCE
-        wanted = round(OPENING_BEATS * beat) if lost else min(new, round(_LONGEST_STRIDE * beat))
+        beat = readings_in_beat(runs[-1].optics.shape)
+        lost = self._misses >= PATIENCE or new > _FARTHEST_BEHIND * beat
+        wanted = round(OPENING_BEATS * beat) if lost else new
         recent = self._request.applied_to(_latest(runs, max(wanted, beat)))
         if new < _MIN_READINGS or not recent:
             return self._result
@@ -108,9 +112,11 @@ class MovingImager:
                 return Film.still(footage).with_scene_fitted()
             self._misses = 0
             return lock_on(footage)
-        kept = self._film.footage.between(footage.times[-1] - MEMORY_BEATS, np.inf)
-        film, foreseen = keep_up(self._film, kept + footage)
-        self._misses = 0 if foreseen else self._misses + 1
+        film, strides = self._film, max(1, math.ceil(np.ptp(footage.times) / _STRIDE))
+        for start, end in pairwise(len(footage) * k // strides for k in range(strides + 1)):
+            ahead = film.footage.between(footage.times[end - 1] - MEMORY_BEATS, np.inf)
+            film, foreseen = keep_up(film, ahead + footage[start:end])
+            self._misses = 0 if foreseen else self._misses + 1
         return film
 
 

@@ -5,6 +5,7 @@ there is at each time. With the courses known, every reading is linear in the la
 solvers for a still scene serve as they are: they see the layers as one tall image.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,8 +23,9 @@ from thzcam.retrieval.tv import STEPS, solve_tv
 
 # How much each kind of course usually bends at a knot: a path in pixels, the source's level as a
 # share, and a change in transmission.
-PATH_BEND_PX, LEVEL_BEND, CHANGE_BEND = 0.2, 0.002, 0.002
-_NEGLIGIBLE_PX = 0.04
+PATH_BEND_PX, LEVEL_BEND, CHANGE_BEND = 0.3, 0.002, 0.002
+_NOISE_IN_FIT = 1.25  # A new reading errs by its own noise, and by what the fit took up.
+_SLACK_PX, _SLACK_IN_PURSUIT_PX = 0.03, 0.15  # By how much a row may lag behind the path.
 _MAX_LAG = 0.8
 _FAINTEST = 0.2  # An empty beam has no features, and is judged against this share of its own.
 
@@ -57,6 +59,7 @@ class Film:
     path: tuple[Course, ...] = ()  # The three parts of the pose, or none if the sample stays.
     changes: tuple[Course, ...] = ()
     lag: float = 0.0
+    in_pursuit: bool = False  # Its fits are then quick and cautious.
     cost: float = np.inf  # Of the last fit.
 
     @classmethod
@@ -83,11 +86,12 @@ class Film:
         moved = replace(self, footage=footage, path=tuple(c.over(footage.times) for c in path))
         poses = moved.poses(footage.times)
         canvas = Canvas.under(footage.grid, poses)
+        slack_px = _SLACK_IN_PURSUIT_PX if self.in_pursuit else _SLACK_PX
         # To move the rows is the dearest step, so those that hardly move stay as they are.
         before = np.searchsorted(self.footage.numbers, footage.numbers).clip(max=len(self.rows) - 1)
         placed = self.placed[before]
         moves_px = abs((poses - placed) * [1, 1, max(footage.grid) / 3]).max(axis=1)
-        stale = (self.footage.numbers[before] != footage.numbers) | (moves_px > _NEGLIGIBLE_PX)
+        stale = (self.footage.numbers[before] != footage.numbers) | (moves_px > slack_px)
         placed[stale] = poses[stale]
         return replace(
             moved,
@@ -135,6 +139,11 @@ class Film:
         plain = problem.predict(np.full(self.canvas.shape, problem.flat_level, np.float32))
         both = np.array([contrast(self.readings - plain), _FAINTEST * contrast(plain)])
         return float((both / problem.reading_scale)[:, problem.used].std(axis=1).max()) + 1e-30
+
+    def share_of(self, error: float) -> float:
+        """The share of the contrast that an rms `error` on new readings is, beyond their noise."""
+        noise = np.mean(self.footage.noise / self.problem().reading_scale)
+        return math.sqrt(max(0, error**2 - (_NOISE_IN_FIT * noise) ** 2)) / self.contrast
 
     @cached_property
     def responses(self) -> Array:
@@ -184,14 +193,15 @@ class Film:
         return replace(self.with_scene(fit.scene), cost=fit.cost)
 
     def course_fit(self, free_level: bool = True) -> CourseFit:
-        used, first = self.footage.used, 0 if free_level else 1
-        courses, responses = [self.level, *self.changes, *self.path], self.responses[first:, used]
-        return CourseFit(
-            courses[first:], self.footage.times[used], responses, self.compared[0][used]
-        )
+        times, used, misfit = self.footage.times, self.footage.used, self.compared[0]
+        if self.path:
+            misfit = misfit - np.sum(self.responses[-3:] * (self.poses(times) - self.placed).T, 0)
+        free = slice(0 if free_level else 1, None)
+        courses = [self.level, *self.changes, *self.path][free]
+        return CourseFit(courses, times[used], self.responses[free, used], misfit[used], not self.in_pursuit)
 
-    def with_courses_fitted(self, free_level: bool = True, footage: Footage | None = None) -> Self:
-        """One step of Gauss and Newton. The film then goes on to other `footage`, if given."""
+    def with_courses_fitted(self, free_level: bool = True) -> Self:
+        """After one step of Gauss and Newton."""
         if not (free_level or self.changes or self.path):
             return self
         fit, lingering = self.course_fit(free_level), self.lingering[self.footage.used]
@@ -201,7 +211,7 @@ class Film:
         fitted = replace(
             self, level=level, changes=tuple(changes), lag=float(np.clip(lag, -_MAX_LAG, _MAX_LAG))
         )._normalised()
-        return fitted.along(path, footage) if path else fitted
+        return fitted.along(path) if path else fitted
 
     def refined(self, rounds: int, steps: int = STEPS // 2) -> Self:
         film = self

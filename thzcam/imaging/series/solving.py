@@ -62,7 +62,7 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
         footage = Footage.of(observations, piece.beats[chosen], request.correct)
         trial = Trial(footage)
         film = trial.best()
-        unforeseen = trial.error(film) / film.contrast
+        error = trial.error(film)
         film = replace(film, footage=footage)
         if request.correct and observations.readings.traits.interchangeable:
             film = replace(film, footage=footage.without(outliers(film.compared[0])))
@@ -81,7 +81,7 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
 
         places = np.flatnonzero(chosen)[footage.numbers]
         counts = np.histogram(places[film.footage.used], piece.edges - 0.5)[0]
-        frames = Frames(film, layer_sds, piece.middles, counts, unforeseen)
+        frames = Frames(film, layer_sds, piece.middles, counts, error)
         common = [*blank.warnings, *dict.fromkeys(note for run in runs for note in run.warnings)]
         common += [_WHOLE_SCENE] * bool(np.ptp(kept_levels))
         factors = kept_levels ** power_of(blank.optics) / unit_of(observations)
