@@ -18,6 +18,7 @@ _STEPS, _MOMENTUM = 30, 0.8
 # The penalties on a change's edges and on its area, over the noise in each pixel.
 _EDGES, _AREA = 0.8, 0.8
 _FAINT = 0.25  # Of the peak: what is fainter pays for its area, and what is stronger hardly does.
+_NOTHING = 0.1  # Of the peak: a haze below this would falsify the sum of the change.
 _BLURS_PX = (1.0, 2.0, 3.5)
 _REAL = np.ones((1, 1, 1, 1), np.float32)
 
@@ -98,5 +99,7 @@ def with_changes_fitted(film: Film) -> Film:
         cut = _AREA * noise * (faint / (faint + near) if done > _STEPS / 4 else 0.3)
         previous, maps = maps, (smooth - smooth.clip(-cut, cut)).astype(np.float32)
         ahead = maps + _MOMENTUM * (maps - previous)
+    near = gaussian_filter(abs(maps), 0.7, axes=(1, 2))
+    maps = maps * (near > _NOTHING * near.max(axis=(1, 2), keepdims=True))
     layers = np.concatenate([film.maps[:1], maps / sizes[..., None]], dtype=np.float32)
     return replace(film, layers=layers)

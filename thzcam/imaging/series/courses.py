@@ -16,6 +16,7 @@ from thzcam.readings.noise import robust_sd
 from thzcam.retrieval.operators import Array
 
 _LOOSENING = (30, 10, 3, 1, 1)  # Of the prior, round by round, so that a step can find its place.
+_CAUTION = 2.0  # A scene that rests on few readings errs more than its misfit shows.
 _FASTEST = 10.0  # Times the usual bend: a greater step is a jump, and does not go on.
 _FREE = 10.0  # Times the usual bend: a bound on each change, where nothing else holds a knot.
 
@@ -110,7 +111,7 @@ class CourseFit:
         before = after = np.concatenate([course.values for course in courses])[order]
         self.left = misfit
         for loosening in _LOOSENING if searching else (1,):
-            self._noise = (robust_sd(self.left) if searching else misfit.std()) ** 2 + 1e-12
+            self._noise = (robust_sd(self.left) if searching else _CAUTION * misfit.std()) ** 2 + 1e-12
             # Each bend is weighted as by a Cauchy prior, under which a few may be large.
             weights = self._noise / (loosening**2 + bending.times(after) ** 2)
             matrix = normal + bending.gram(weights, bands, size)

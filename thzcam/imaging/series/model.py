@@ -164,16 +164,15 @@ class Film:
 
     def nuisance(self) -> Array:
         """What the next fit of the courses may add, so that the layers take none of it up."""
-        times = self.footage.times
-        shares = self.level.shares(times)  # Their mean is the scene's brightness.
-        patterns = [
-            self.footage.previous[None],
-            (shares - shares.mean(axis=1, keepdims=True)) * self.readings,
-        ]
+        times, used, scale = self.footage.times, self.footage.used, self.problem().reading_scale
+        brighter = self.readings / scale * used
+        free = [(self.level, brighter)]
         if self.path and self.layers is not None:
-            moves = self.responses[-3:] * self.problem().reading_scale
-            patterns += [c.shares(times) * m for c, m in zip(self.path, moves, strict=True)]
-        return np.vstack(patterns)
+            free += zip(self.path, self.responses[-3:], strict=True)
+        patterns = np.vstack([self.lingering, *(c.shares(times) * each for c, each in free)])
+        # The overall brightness is the scene's own.
+        patterns -= np.outer(patterns @ brighter, brighter) / (brighter @ brighter + 1e-30)
+        return np.asarray(patterns * scale)
 
     def scene_problem(self) -> Problem:
         """For the first layer, with the changes as they are."""
@@ -227,5 +226,7 @@ class Film:
             layers[0] += mean * layer
             layer /= peak
             changes.append(replace(course, values=(course.values - mean) * peak))
-        level = replace(self.level, values=self.level.values - self.level(times).mean())
+        brighter = max(1 + self.level(times).mean(), 0.1)
+        level = replace(self.level, values=(1 + self.level.values) / brighter - 1)
+        layers *= brighter if self.footage.linear else math.sqrt(brighter)
         return replace(self, layers=layers, changes=tuple(changes), level=level)

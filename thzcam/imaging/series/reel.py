@@ -105,7 +105,7 @@ class Reel:
         first = runs[0].start + timedelta(seconds=times_s[0] if timed else 0)
         times_s = times_s - times_s[0] if timed else np.arange(float(count))
         takes, uuids = [run.take for run in runs], list(dict.fromkeys(run.uuid for run in runs))
-        notes = _notes(runs, sum(map(len, groups)), count)
+        notes = _notes(runs, sum(map(len, groups)), count, continuous)
         return cls(takes, edges, times_s, timed, first.isoformat(), uuids, notes, grid)
 
     def __len__(self) -> int:
@@ -151,8 +151,8 @@ class Reel:
         between = np.isin(np.arange(len(steps_s)), self.edges)
         if steps_s[between].sum() > steps_s[~between].sum() and self.frame_readings > 1:
             return np.asarray((np.cumsum(between) - 1) * min(1, self.frame_readings / beat), float)
-        usual_s = np.median(steps_s) or steps_s.mean() or 1.0
-        return np.asarray(np.cumsum((steps_s / usual_s / beat).clip(max=1)))
+        # Readings may be stamped in bursts, so only a gap as long as a whole beat is a pause.
+        return np.asarray(np.cumsum(np.where(steps_s > beat * steps_s.mean(), 1, 1 / beat)))
 
 
 def has_coding(run: Run) -> bool:
@@ -188,9 +188,10 @@ def _check_alike(runs: list[_Seen]) -> None:
             )
 
 
-def _notes(runs: list[_Seen], given: int, count: int) -> list[Note]:
+def _notes(runs: list[_Seen], given: int, count: int, continuous: bool) -> list[Note]:
+    """A recording ends wherever it was stopped, which is no fault."""
     notes = []
-    if short := given - sum(run.complete for run in runs):
+    if not continuous and (short := given - sum(run.complete for run in runs)):
         text = f"{short} of {given} runs are not complete: used the readings that they have."
         notes.append(Note(text, "incomplete"))
     if left_out := sum(run.unusable for run in runs):
