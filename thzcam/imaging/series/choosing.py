@@ -1,5 +1,6 @@
 """Chooses what moves and what changes: the simplest film that foresees readings it has not seen."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,9 @@ _MIN_READINGS = 80  # Fewer cannot tell a change from the scene.
 _MAX_CHANGES = 4
 _EVIDENT_SD = 4.5  # Chance gives the most striking patch of a still scene about 3.5.
 _LEAST_CHANGE = 0.04  # Of the brightest transmission.
-_PATH_PAYS, _DOES_NO_HARM = 0.9, 1.05  # The share of the error that a richer film may leave.
+_PATH_PAYS, _DOES_NO_HARM = 0.92, 1.03  # The share of the demerit that a richer film may leave.
 _EXPLAINED = 0.22  # With no more of the contrast unforeseen, no other path is sought.
+_PLAIN_TRAVEL_PX = 0.6  # The path that is fitted to a still scene spans about a third of this.
 _CLEARLY_MOVES = 0.5
 _LOCKS = (0.5, 0.0, 1.0)  # Where in the footage to try to lock on.
 
@@ -34,6 +36,10 @@ class Trial:
         sizes = abs(film.compared[0][self._held])
         return float(np.sqrt(np.mean(sizes.clip(max=np.quantile(sizes, 0.95)) ** 2))) + 1e-30
 
+    def _demerit(self, film: Film) -> float:
+        """The few held readings judge fairly but coarsely, and the cost finely but too kindly."""
+        return math.sqrt(self.error(film) * film.cost)
+
     def best(self) -> Film:
         still = Film.still(self._seen).refined(2)
         if self._footage.used.sum() < _MIN_READINGS or not self._held.any():
@@ -44,11 +50,12 @@ class Trial:
         while still.share_of(min(map(self.error, (moving, *films)))) > _EXPLAINED:
             if (share := next(locks, None)) is None:
                 break
-            moving = min(moving, self._followed(still, share), key=self.error)
-        if self.error(moving) < _PATH_PAYS * self.error(still):
+            moving = min(moving, self._followed(still, share), key=self._demerit)
+        pays = _DOES_NO_HARM if _travel_px(moving) > _PLAIN_TRAVEL_PX else _PATH_PAYS
+        if self._demerit(moving) < pays * self._demerit(still):
             moving = self._with_changes(moving)
             # A path is the simpler account of the two, so changes must beat it.
-            if not films[0].changes or _PATH_PAYS * self.error(moving) < self.error(films[0]):
+            if not films[0].changes or _PATH_PAYS * self._demerit(moving) < self._demerit(films[0]):
                 return moving
         return films[0]
 
@@ -69,10 +76,10 @@ class Trial:
                 _polished(replace(film, layers=layers, changes=(*film.changes, course)))
                 for course in evident
             ]
-            best = min(filter(_matters, rivals), key=self.error, default=film)
+            best = min(filter(_matters, rivals), key=self._demerit, default=film)
             # A path that is a little off leaves a misfit that looks like a change.
             pays = _PATH_PAYS if film.path or film.changes else _DOES_NO_HARM
-            if best is film or self.error(best) > pays * self.error(film):
+            if best is film or self._demerit(best) > pays * self._demerit(film):
                 break
             film = best
         return film
@@ -84,6 +91,14 @@ def _polished(film: Film) -> Film:
             film = with_changes_fitted(film).with_courses_fitted()
         film = film.refined(1)
     return film
+
+
+def _travel_px(film: Film) -> float:
+    """How far the scene's edges typically move, whichever way they lie."""
+    poses = film.poses(film.footage.times)
+    responses = film.responses[-3:]
+    moved = np.sum(responses * (poses - poses.mean(axis=0)).T, axis=0)
+    return float(math.sqrt(12) * moved.std() / (responses[:2].std() + 1e-30))
 
 
 def _matters(film: Film) -> bool:

@@ -15,7 +15,7 @@ OPENING_BEATS, MEMORY_BEATS = 3.5, 8
 # finds the rest.
 _SLIDES = [s * np.exp(2j * np.pi * k / n) for s, n in ((1, 6), (2, 10)) for k in range(n)]
 _SPEEDS = [(0, 0, 0), (0, 0, -1), (0, 0, 1), *((s.imag, s.real, 0) for s in _SLIDES)]
-_STEPS = 8
+PURSUIT_STEPS = 8
 _REACH_PX, _FOUND_ELSEWHERE = 4, 0.7  # How far a jump may go, and how much better it must fit.
 _CLOSE = 0.2  # With more of the contrast unforeseen, the path gets a second step.
 _LOST, PATIENCE = 0.7, 3  # So much of the contrast unforeseen, for so many beats in a row.
@@ -33,14 +33,14 @@ def steady_path(footage: Footage, speeds: tuple[float, float, float] = (0, 0, 0)
 def lock_on(footage: Footage, lag: float = 0.0) -> Film:
     """The film of a few beats, from the steady motion that explains them best."""
     still = replace(Film.still(footage), lag=lag, in_pursuit=True)
-    films = [still.along(steady_path(footage, s)).with_scene_fitted(2 * _STEPS) for s in _SPEEDS]
+    films = [still.along(steady_path(footage, s)).with_scene_fitted(2 * PURSUIT_STEPS) for s in _SPEEDS]
     best = sorted(films, key=lambda film: film.cost)[:2]
-    refined = (film.with_courses_fitted().refined(4, _STEPS) for film in best)
+    refined = (film.with_courses_fitted().refined(4, PURSUIT_STEPS) for film in best)
     return min(refined, key=lambda film: film.cost)
 
 
 def keep_up(film: Film, footage: Footage) -> tuple[Film, bool]:
-    """The film of `footage`, which goes a beat or two past its own, and if that was foreseen."""
+    """With its path over `footage`, a beat or two past its own, and whether the scene fits there."""
     known = film.footage.times
     new = footage.used & ((footage.times < known[0]) | (footage.times > known[-1]))
     film = film.along([course.over(footage.times, known) for course in film.path], footage)
@@ -48,7 +48,7 @@ def keep_up(film: Film, footage: Footage) -> tuple[Film, bool]:
     if new.any() and film.share_of(float(film.compared[0][new].std())) > _CLOSE:
         film = film.with_courses_fitted()
     foreseen = not new.any() or film.share_of(float(film.compared[0][new].std())) < _LOST
-    return film.with_scene_fitted(_STEPS), foreseen
+    return film, foreseen
 
 
 def follow(still: Film, share: float) -> Film:
@@ -61,7 +61,7 @@ def follow(still: Film, share: float) -> Film:
         film, misses = opening, 0
         while misses < PATIENCE and (ahead := _next_beat(footage, film.footage, way)):
             film, foreseen = keep_up(film, ahead)
-            film = film.with_courses_fitted()
+            film = film.refined(1, PURSUIT_STEPS)
             misses = 0 if foreseen else misses + 1
             for whole, part in zip(path, film.path, strict=True):
                 reached = way * whole.knots > way * part.knots[::way][0]

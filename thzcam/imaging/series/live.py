@@ -9,7 +9,7 @@ import numpy as np
 from thzcam.control import Control, Stop
 from thzcam.imaging.correct.observations import observe
 from thzcam.imaging.request import Request, as_calibration
-from thzcam.imaging.series.following import MEMORY_BEATS, OPENING_BEATS, PATIENCE, keep_up, lock_on
+from thzcam.imaging.series.following import MEMORY_BEATS, OPENING_BEATS, PATIENCE, PURSUIT_STEPS, keep_up, lock_on
 from thzcam.imaging.series.footage import Footage, power_of, readings_in_beat, unit_of
 from thzcam.imaging.series.joining import solve_series
 from thzcam.imaging.series.model import Film
@@ -116,6 +116,7 @@ class MovingImager:
         for start, end in pairwise(len(footage) * k // strides for k in range(strides + 1)):
             ahead = film.footage.between(footage.times[end - 1] - MEMORY_BEATS, np.inf)
             film, foreseen = keep_up(film, ahead + footage[start:end])
+            film = film.with_scene_fitted(PURSUIT_STEPS)
             self._misses = 0 if foreseen else self._misses + 1
         return film
 

@@ -26,7 +26,7 @@ from thzcam.retrieval.tv import STEPS, solve_tv
 PATH_BEND_PX, LEVEL_BEND, CHANGE_BEND = 0.3, 0.002, 0.002
 _NOISE_IN_FIT = 1.25  # A new reading errs by its own noise, and by what the fit took up.
 _SLACK_PX, _SLACK_IN_PURSUIT_PX = 0.03, 0.15  # By how much a row may lag behind the path.
-_MAX_LAG = 0.8
+_MAX_LAG, _LAG_RATE_IN_PURSUIT = 0.8, 0.05  # A few beats tell the lag only roughly.
 _FAINTEST = 0.2  # An empty beam has no features, and is judged against this share of its own.
 
 
@@ -205,7 +205,8 @@ class Film:
             return self
         fit, lingering = self.course_fit(free_level), self.lingering[self.footage.used]
         level, *others = [self.level] * (not free_level) + fit.courses
-        lag = self.lag + (1 - self.lag) * (fit.left @ lingering) / (lingering @ lingering + 1e-30)
+        more = (1 - self.lag) * (fit.left @ lingering) / (lingering @ lingering + 1e-30)
+        lag = self.lag + more * (_LAG_RATE_IN_PURSUIT if self.in_pursuit else 1)
         changes, path = others[: len(self.changes)], others[len(self.changes) :]
         fitted = replace(
             self, level=level, changes=tuple(changes), lag=float(np.clip(lag, -_MAX_LAG, _MAX_LAG))

@@ -21,6 +21,7 @@ from thzcam.retrieval.operators import Array
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Run
 
+_SUSPICIOUS = 0.2  # Of the contrast, if it stays unforeseen.
 _STEADY_SOURCE = 1.13  # It is taken as steady, unless that raises the misfit by more than this.
 # The least drift that counts. The errors of a path or a change can make up a few per cent.
 _LEAST_DRIFT, _LEAST_DRIFT_IN_MOTION, _IMPLAUSIBLE_DRIFT = 0.015, 0.04, 0.35
@@ -62,11 +63,15 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
         footage = Footage.of(observations, piece.beats[chosen], request.correct)
         trial = Trial(footage)
         film = trial.best()
+        prior = LearnedPrior(request.prior, request.device, footage.rows[0].size)
+        if film.share_of(trial.error(film)) > _SUSPICIOUS:  # Total variation may be at fault.
+            for _ in range(1 + bool(film.path)):
+                film = sharpened(film, prior, observations.absolute, request.seed)[0]
+                film = film.with_courses_fitted()
         error = trial.error(film)
         film = replace(film, footage=footage)
         if request.correct and observations.readings.traits.interchangeable:
             film = replace(film, footage=footage.without(outliers(film.compared[0])))
-        prior = LearnedPrior(request.prior, request.device, footage.rows[0].size)
         film, layer_sds = sharpened(film, prior, observations.absolute, request.seed)
         sampled, film = film, _settled(film)
         layer_sds = film.canvas.taking(layer_sds, sampled.canvas)
