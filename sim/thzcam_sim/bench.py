@@ -17,7 +17,8 @@ from thzcam.optics.masks import Masks, bernoulli
 from thzcam.optics.model import Optics
 from thzcam.optics.transfer import Transfer, as_chopped, field_at_detector, in_parts
 from thzcam.validation import build
-from thzcam_sim.scenes import Map, Points, find_scene
+from thzcam_sim.motion import moves, pose
+from thzcam_sim.scenes import DRYING, Map, Points, find_scene
 from thzcam_sim.settings import SimSettings
 
 REFINEMENT = 3  # So that no solver is tested against its own discretisation.
@@ -97,9 +98,10 @@ class VirtualBench:
             raise InputError(f"The bench shows masks of {self._optics.shape}, not {mask.shape}.")
         self.mask = mask
 
-    def truth(self) -> Map:
-        """What a perfect camera would show: the sample, averaged over each pixel."""
-        return _block_sums(self._fine_scene()) / REFINEMENT**2
+    def truth(self, at_reading: float | None = None) -> Map:
+        """What a perfect camera would show, now or at a reading: the mean over each pixel."""
+        reading = self._readings if at_reading is None else at_reading
+        return _block_sums(self._fine_scene(reading)) / REFINEMENT**2
 
     def steady_signal(self) -> float:
         """What the detector settles to under the present mask, with no noise and no faults."""
@@ -114,7 +116,7 @@ class VirtualBench:
         """As `show` and `read` for each mask in turn."""
         self.show(masks[-1])
         with self._lock:
-            if not any(self.settings.speed_mm_per_reading):
+            if not moves(self.settings) and self._draw not in DRYING:
                 return self._read_still(masks)
             parts = []
             first_move = -self._readings % _READINGS_PER_MOVE or _READINGS_PER_MOVE
@@ -142,7 +144,7 @@ class VirtualBench:
         turn = cmath.rect(1, math.radians(settings.phase_deg))
         return np.asarray((signal + self._optics.offset) * turn + noise)
 
-    def _fine_scene(self) -> Map:
+    def _fine_scene(self, reading: float) -> Map:
         optics, settings = self._optics, self.settings
         down, across = (
             (np.arange(side * REFINEMENT) + 0.5 - side * REFINEMENT / 2)
@@ -150,12 +152,10 @@ class VirtualBench:
             / REFINEMENT
             for side in optics.shape
         )
-        reach_mm = 0.15 * min(optics.shape) * optics.pixel_mm
-        slid_mm = np.multiply(settings.speed_mm_per_reading, self._readings)
-        shift_mm = settings.shift_mm + reach_mm * np.sin(slid_mm / reach_mm)
-        places = (across - shift_mm[1]) + 1j * (down[:, None] - shift_mm[0])
-        places *= cmath.rect(1, math.radians(settings.rotation_deg))
-        scene = self._draw(Points(places.imag, places.real, optics))
+        middle_mm, turn = pose(settings, optics, reading)
+        places = (across + 1j * down[:, None] - middle_mm) * cmath.rect(1, turn)
+        age = reading / settings.drying_readings
+        scene = self._draw(Points(places.imag, places.real, optics, age))
         scene = scene.astype(np.result_type(scene, float))
         return (
             abs(scene) ** 2 if optics.detection == "bucket" and scene.dtype.kind == "c" else scene
@@ -175,7 +175,7 @@ class VirtualBench:
             return self._known
 
     def _work_out(self) -> tuple[Callable[[Masks], Map], float]:
-        optics, scene = self.optics, self._fine_scene()
+        optics, scene = self.optics, self._fine_scene(self._readings)
         bucket, pixels = optics.detection == "bucket", math.prod(optics.shape)
         respond = _bucket_response if bucket else _coherent_response
         passed, unlit = respond(Transfer(optics, REFINEMENT), scene)

@@ -35,6 +35,8 @@ _VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
     "realtime": {"sim": {"mask_time_ms": 20.0}},
     "triggered": {"acquisition": {"rate_hz": 10_000}},
     "moving": {"sim": {"speed_mm_per_reading": [0.0, 0.001]}},
+    "swinging": {"sim": {"swing_deg": 15.0}},
+    "turning": {"sim": {"turn_deg_per_reading": 0.1}},
     "chopped-projector": {"optics": {"chopped": "projector"}},
     "no-holder": {"optics": {"holder": "none"}},
 }

@@ -15,6 +15,7 @@ from thzcam.storage.pictures import read_picture
 
 Map = NDArray[Any]
 POLYETHYLENE_INDEX = 1.53
+_DRY_LEAF = 0.85  # Made up, like its water: the leaf shows a change, and has no phase.
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Points:
     down_mm: Map
     across_mm: Map
     optics: Optics
+    age: float = 0.0  # For how many time constants it has been drying.
 
     @property
     def scaled(self) -> tuple[Map, Map]:
@@ -72,6 +74,19 @@ def phantom(points: Points) -> Map:
     return scene
 
 
+def leaf(points: Points) -> Map:
+    """A leaf in the open beam. Its water absorbs; the rim dries first, and the veins last."""
+    y, x = points.scaled
+    along, across = 0.8 * y - 0.6 * x, abs(0.6 * y + 0.8 * x)
+    inwards = 1 - across / (0.55 * (1 - ((along + 0.1) / 0.85) ** 2)).clip(min=1e-9)
+    stalk = (across < 0.07) & (along > -0.8) & (along < 1.1)
+    vein = stalk | ((inwards > 0.15) & ((along + across) % 0.45 < 0.1))
+    water = np.where(vein, 2.2, 1.3) * np.exp(
+        -points.age / np.where(vein, 3, 0.4 + inwards.clip(0))
+    )
+    return np.asarray(np.where(stalk | (inwards > 0), _DRY_LEAF * np.exp(-water), 1))
+
+
 def target(points: Points) -> Map:
     return standard_target(points.optics, points.down_mm, points.across_mm)
 
@@ -106,6 +121,7 @@ SCENES: dict[str, Callable[[Points], Map]] = {
     "letter-f": letter_f,
     "star": star,
     "phantom": phantom,
+    "leaf": leaf,
     "target": target,
     "wedge": wedge,
     "lens": lens,
@@ -113,6 +129,7 @@ SCENES: dict[str, Callable[[Points], Map]] = {
     "empty": lambda points: np.ones_like(points.down_mm),
     "blocked": lambda points: np.zeros_like(points.down_mm),
 }
+DRYING = (leaf,)
 
 
 def find_scene(scene: str | Map, folder: Path) -> Callable[[Points], Map]:

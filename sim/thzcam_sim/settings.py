@@ -29,3 +29,7 @@ class SimSettings:
     ripple: Share = 0.0  # By how much the beam's field strays from a Gaussian, rms.
     ripple_seed: Annotated[int, Field(ge=0)] = 0
     optics: dict[str, Any] = field(default_factory=dict)  # Where the truth differs from [optics].
+    turn_deg_per_reading: float = 0.0  # It spins about its middle.
+    swing_deg: float = 0.0  # It swings so far to each side, like a pendulum,
+    swing_readings: Positive = 800.0  # with this period.
+    drying_readings: Positive = 4000.0  # The time constant with which the leaf loses its water.
