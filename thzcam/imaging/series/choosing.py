@@ -17,7 +17,7 @@ _EVIDENT_SD = 4.5  # Chance gives the most striking patch of a still scene about
 _LEAST_CHANGE = 0.04  # Of the brightest transmission.
 _PATH_PAYS, _DOES_NO_HARM = 0.92, 1.03  # The share of the demerit that a richer film may leave.
 _EXPLAINED = 0.22  # With no more of the contrast unforeseen, no other path is sought.
-_PLAIN_TRAVEL_PX = 0.6  # The path that is fitted to a still scene spans about a third of this.
+_PATH_SAVES = 1.35
 _CLEARLY_MOVES = 0.5
 _LOCKS = (0.5, 0.0, 1.0)  # Where in the footage to try to lock on.
 
@@ -51,13 +51,12 @@ class Trial:
             if (share := next(locks, None)) is None:
                 break
             moving = min(moving, self._followed(still, share), key=self._demerit)
-        pays = _DOES_NO_HARM if _travel_px(moving) > _PLAIN_TRAVEL_PX else _PATH_PAYS
-        if self._demerit(moving) < pays * self._demerit(still):
-            moving = self._with_changes(moving)
-            # A path is the simpler account of the two, so changes must beat it.
-            if not films[0].changes or _PATH_PAYS * self._demerit(moving) < self._demerit(films[0]):
-                return moving
-        return films[0]
+        if self._demerit(moving) > _PATH_PAYS * self._demerit(still):
+            return films[0]
+        moving = self._with_changes(moving)
+        # Changes can mimic a small motion, but a path is the simpler account if it saves some.
+        margin = _PATH_SAVES if len(moving.changes) < len(films[0].changes) else _PATH_PAYS
+        return moving if self._demerit(moving) <= margin * self._demerit(films[0]) else films[0]
 
     def _clearly_moves(self, moving: Film, still: Film) -> bool:
         return self.error(moving) < _CLEARLY_MOVES * self.error(still)
@@ -91,14 +90,6 @@ def _polished(film: Film) -> Film:
             film = with_changes_fitted(film).with_courses_fitted()
         film = film.refined(1)
     return film
-
-
-def _travel_px(film: Film) -> float:
-    """How far the scene's edges typically move, whichever way they lie."""
-    poses = film.poses(film.footage.times)
-    responses = film.responses[-3:]
-    moved = np.sum(responses * (poses - poses.mean(axis=0)).T, axis=0)
-    return float(math.sqrt(12) * moved.std() / (responses[:2].std() + 1e-30))
 
 
 def _matters(film: Film) -> bool:

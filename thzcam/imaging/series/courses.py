@@ -90,7 +90,12 @@ class CourseFit:
     """
 
     def __init__(
-        self, courses: Sequence[Course], times: Array, responses: Array, misfit: Array, searching: bool = True
+        self,
+        courses: Sequence[Course],
+        times: Array,
+        responses: Array,
+        misfit: Array,
+        searching: bool = True,
     ) -> None:
         # With all knots in the order of time, the equations are banded.
         order = np.argsort(np.concatenate([course.knots for course in courses]), kind="stable")
@@ -111,7 +116,9 @@ class CourseFit:
         before = after = np.concatenate([course.values for course in courses])[order]
         self.left = misfit
         for loosening in _LOOSENING if searching else (1,):
-            self._noise = (robust_sd(self.left) if searching else _CAUTION * misfit.std()) ** 2 + 1e-12
+            self._noise = (
+                robust_sd(self.left) if searching else _CAUTION * misfit.std()
+            ) ** 2 + 1e-12
             # Each bend is weighted as by a Cauchy prior, under which a few may be large.
             weights = self._noise / (loosening**2 + bending.times(after) ** 2)
             matrix = normal + bending.gram(weights, bands, size)

@@ -33,14 +33,16 @@ def steady_path(footage: Footage, speeds: tuple[float, float, float] = (0, 0, 0)
 def lock_on(footage: Footage, lag: float = 0.0) -> Film:
     """The film of a few beats, from the steady motion that explains them best."""
     still = replace(Film.still(footage), lag=lag, in_pursuit=True)
-    films = [still.along(steady_path(footage, s)).with_scene_fitted(2 * PURSUIT_STEPS) for s in _SPEEDS]
+    films = [
+        still.along(steady_path(footage, s)).with_scene_fitted(2 * PURSUIT_STEPS) for s in _SPEEDS
+    ]
     best = sorted(films, key=lambda film: film.cost)[:2]
     refined = (film.with_courses_fitted().refined(4, PURSUIT_STEPS) for film in best)
     return min(refined, key=lambda film: film.cost)
 
 
 def keep_up(film: Film, footage: Footage) -> tuple[Film, bool]:
-    """With its path over `footage`, a beat or two past its own, and whether the scene fits there."""
+    """With its path over `footage`, a beat or two past its own, and if the scene fits there."""
     known = film.footage.times
     new = footage.used & ((footage.times < known[0]) | (footage.times > known[-1]))
     film = film.along([course.over(footage.times, known) for course in film.path], footage)

@@ -17,6 +17,7 @@ from thzcam.storage.run import Role
 
 _NEIGHBOURS = 11  # A spike stands out from this many readings, while a change in the scene lasts.
 _LEAST_NOISE = 0.003  # Of a reading: about what the coarseness of the pixels leaves of any bench.
+_SUSPECT_SD = 3.5  # Before there is a fit, which lets the innocent back in.
 _MIN_CLOSED = 8  # References, to tell the noise.
 _MAX_SPIKE_SHARE = 0.2  # More than this are no spikes: the model is wrong.
 
@@ -49,7 +50,7 @@ class Footage:
         previous = readings.previous(problem.readings)[kept] - _usual(values)
         # Only under masks that are all alike can a fault be told from the scene.
         correct = correct and readings.traits.interchangeable
-        spikes = outliers(values) & correct
+        spikes = outliers(values, _SUSPECT_SD) & correct
         closed = readings.usable & (readings.roles == Role.CLOSED_REFERENCE)
         noise = noise_of_steady(observations.signal[closed]) if closed.sum() >= _MIN_CLOSED else 0
         return cls(
@@ -95,12 +96,7 @@ def readings_in_beat(grid: tuple[int, int]) -> int:
 
 def unit_of(observations: Observations) -> float:
     """The transmission that stands for 1 in the detector's own units, if the gain is unknown."""
-    if observations.absolute:
-        return 1.0
-    usable, read = observations.readings.usable, observations.readings.signal
-    as_read = abs(read - observations.optics.offset)[usable].sum()
-    factor = float(abs(observations.signal[usable]).sum() / as_read) if as_read else 1.0
-    return float(factor ** power_of(observations.optics))
+    return float(abs(observations.unit) ** power_of(observations.optics))
 
 
 def power_of(optics: Optics) -> float:
@@ -108,12 +104,12 @@ def power_of(optics: Optics) -> float:
     return 1.0 if optics.detection == "bucket" else 0.5
 
 
-def outliers(values: Values) -> Chosen:
+def outliers(values: Values, limit_sd: float = SPIKE_SD + 1) -> Chosen:
     """Those that lie far from their neighbours."""
     apart = contrast(values)
     # The spread may change with the scene, so the wider of the local and the overall one counts.
     spread = np.maximum(1.5 * median_filter(abs(apart), 5 * _NEIGHBOURS), robust_sd(apart))
-    far = abs(apart) > (SPIKE_SD + 1) * spread
+    far = abs(apart) > limit_sd * spread
     return np.asarray(far & (far.mean() <= _MAX_SPIKE_SHARE))
 
 

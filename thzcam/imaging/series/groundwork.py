@@ -27,6 +27,7 @@ class Groundwork:
     request: Request
     blank: Result  # With the notes and settings that hold for every frame.
     stated: Optics  # Of the first run.
+    scale_error: float  # Relative: what the gain, or the lack of one, leaves in every frame.
 
     @classmethod
     def of(cls, reel: Reel, request: Request) -> Self:
@@ -57,7 +58,9 @@ class Groundwork:
             sample=result.sample,
             settings=result.settings | {"scene": request.scene},
         )
-        return cls(replace(request, scene="complex" if is_complex else "real"), blank, stated)
+        scale_error = result.error_models["image"].bench_error if result.error_models else 0.0
+        kind = "complex" if is_complex else "real"
+        return cls(replace(request, scene=kind), blank, stated, scale_error)
 
     def runs(self, takes: list[Take]) -> list[Run]:
         """Under the optics that were found."""

@@ -9,7 +9,14 @@ import numpy as np
 from thzcam.control import Control, Stop
 from thzcam.imaging.correct.observations import observe
 from thzcam.imaging.request import Request, as_calibration
-from thzcam.imaging.series.following import MEMORY_BEATS, OPENING_BEATS, PATIENCE, PURSUIT_STEPS, keep_up, lock_on
+from thzcam.imaging.series.following import (
+    MEMORY_BEATS,
+    OPENING_BEATS,
+    PATIENCE,
+    PURSUIT_STEPS,
+    keep_up,
+    lock_on,
+)
 from thzcam.imaging.series.footage import Footage, power_of, readings_in_beat, unit_of
 from thzcam.imaging.series.joining import solve_series
 from thzcam.imaging.series.model import Film

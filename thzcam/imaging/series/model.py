@@ -197,7 +197,9 @@ class Film:
             misfit = misfit - np.sum(self.responses[-3:] * (self.poses(times) - self.placed).T, 0)
         free = slice(0 if free_level else 1, None)
         courses = [self.level, *self.changes, *self.path][free]
-        return CourseFit(courses, times[used], self.responses[free, used], misfit[used], not self.in_pursuit)
+        return CourseFit(
+            courses, times[used], self.responses[free, used], misfit[used], not self.in_pursuit
+        )
 
     def with_courses_fitted(self, free_level: bool = True) -> Self:
         """After one step of Gauss and Newton."""

@@ -5,14 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thzcam.imaging.correct.observations import observe
-from thzcam.imaging.series.changes import with_changes_fitted
-from thzcam.imaging.series.choosing import Trial
-from thzcam.imaging.series.footage import Footage, outliers, power_of, readings_in_beat, unit_of
+from thzcam.imaging.series.fitting import fit_film
+from thzcam.imaging.series.footage import Footage, power_of, readings_in_beat, unit_of
 from thzcam.imaging.series.frames import POOR_FIT, Frames
 from thzcam.imaging.series.groundwork import Groundwork
-from thzcam.imaging.series.model import Film
 from thzcam.imaging.series.reel import Piece, has_coding
-from thzcam.imaging.series.sharpening import sharpened
 from thzcam.notes import Note
 from thzcam.readings.lockin_phase import Values
 from thzcam.results.result import Result
@@ -21,10 +18,7 @@ from thzcam.retrieval.operators import Array
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Run
 
-_SUSPICIOUS = 0.2  # Of the contrast, if it stays unforeseen.
-_STEADY_SOURCE = 1.13  # It is taken as steady, unless that raises the misfit by more than this.
-# The least drift that counts. The errors of a path or a change can make up a few per cent.
-_LEAST_DRIFT, _LEAST_DRIFT_IN_MOTION, _IMPLAUSIBLE_DRIFT = 0.015, 0.04, 0.35
+_IMPLAUSIBLE_DRIFT = 0.35  # As for a still image.
 _OPEN = 0.85  # A transmission above this is an open area, which only the source can change.
 _BEATS_TO_STAND_ALONE = 3
 _WHOLE_SCENE = Note(
@@ -57,61 +51,52 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
         kept = range(len(piece.edges) - 1)[piece.kept]
         return _unmoved(piece, [groundwork.alone(piece.takes_of(frame)) for frame in kept])
     runs = groundwork.runs(piece.takes)
-    chosen = np.concatenate([np.arange(len(r)) < has_coding(r) * _length(r) for r in runs])
+    # The places among the piece's readings of those that are observed.
+    places = np.flatnonzero(np.concatenate([np.arange(len(r)) < _length(r) for r in runs]))
     with one_blas_thread():
         observations = observe([run for run in runs if has_coding(run)] or runs)
-        footage = Footage.of(observations, piece.beats[chosen], request.correct)
-        trial = Trial(footage)
-        film = trial.best()
+        footage = Footage.of(observations, piece.beats[places], request.correct)
         prior = LearnedPrior(request.prior, request.device, footage.rows[0].size)
-        if film.share_of(trial.error(film)) > _SUSPICIOUS:  # Total variation may be at fault.
-            for _ in range(1 + bool(film.path)):
-                film = sharpened(film, prior, observations.absolute, request.seed)[0]
-                film = film.with_courses_fitted()
-        error = trial.error(film)
-        film = replace(film, footage=footage)
-        if request.correct and observations.readings.traits.interchangeable:
-            film = replace(film, footage=footage.without(outliers(film.compared[0])))
-        film, layer_sds = sharpened(film, prior, observations.absolute, request.seed)
-        sampled, film = film, _settled(film)
-        layer_sds = film.canvas.taking(layer_sds, sampled.canvas)
+        despike = request.correct and observations.readings.traits.interchangeable
+        fitted = fit_film(footage, prior, observations.absolute, request.seed, despike)
 
-        levels = _levels(film, piece.middles)
+        film, levels = fitted.film, fitted.levels(piece.middles)
         has_open_area = not observations.absolute or plateau(film.maps[0]) > _OPEN
         is_drift = request.correct and has_open_area and np.ptp(levels) < _IMPLAUSIBLE_DRIFT
-        kept_levels = np.ones_like(levels) if is_drift else levels
-        if only and not (film.path or film.changes or np.ptp(kept_levels)):
-            whole = groundwork.whole(piece.takes)
-            return _unmoved(piece, [whole] * len(levels))
+        left_in = np.ones_like(levels) if is_drift else levels
+        if only and not (film.path or film.changes or np.ptp(left_in)):
+            still = _unmoved(piece, [groundwork.whole(piece.takes)] * len(levels))
+            return replace(still, levels=levels)
 
-        places = np.flatnonzero(chosen)[footage.numbers]
-        counts = np.histogram(places[film.footage.used], piece.edges - 0.5)[0]
-        frames = Frames(film, layer_sds, piece.middles, counts, error)
-        common = [*blank.warnings, *dict.fromkeys(note for run in runs for note in run.warnings)]
-        common += [_WHOLE_SCENE] * bool(np.ptp(kept_levels))
-        factors = kept_levels ** power_of(blank.optics) / unit_of(observations)
-        gain = abs(blank.optics.gain or np.inf)
-        gain_error = power_of(blank.optics) * runs[0].info.calibration_errors.get("gain", 0) / gain
+        counts, spikes = (
+            np.histogram(places[footage.numbers[chosen]], piece.edges - 0.5)[0]
+            for chosen in (film.footage.used, fitted.spikes)
+        )
+        frames = Frames(film, fitted.layer_sds, piece.middles, counts, fitted.error)
+        warnings = [*blank.warnings, *dict.fromkeys(note for run in runs for note in run.warnings)]
+        warnings += [_WHOLE_SCENE] * bool(np.ptp(left_in))
+        factors = left_in ** power_of(blank.optics) / unit_of(observations)
         results = []
         for frame in range(len(levels))[piece.kept]:
+            own = frames.warnings(frame) if request.correct else []
             result = replace(
                 blank,
                 image=frames.images[frame],
                 uncertainty=frames.sds[frame],
-                error_models={"image": frames.error_model(frame, gain_error)},
-                warnings=[*frames.warnings(frame), *common] if request.correct else [],
+                error_models={"image": frames.error_model(frame, groundwork.scale_error)},
+                warnings=[*own, *warnings],
                 corrections=[],
                 readings_used=int(counts[frame]),
                 run_uuids=_uuids(runs, *piece.edges[frame : frame + 2]),
             )
-            result = scaled(result, float(factors[frame]))
+            results.append(scaled(result, float(factors[frame])))
             enough = counts[frame] >= _BEATS_TO_STAND_ALONE * readings_in_beat(footage.grid)
-            if enough and POOR_FIT in result.warnings:
-                result = _or_alone(result, groundwork.alone(piece.takes_of(frame)))
-            results.append(result)
-    spiked = np.histogram(places[~film.footage.used], piece.edges - 0.5)[0][piece.kept].sum()
-    poses, removed = film.poses(piece.middles), levels / kept_levels
-    return Solved(piece.first, piece.kept, results, poses, removed, False, film.lag, int(spiked))
+            if enough and POOR_FIT in own:
+                results[-1] = _or_alone(results[-1], groundwork.alone(piece.takes_of(frame)))
+    poses, spiked = film.poses(piece.middles), int(spikes[piece.kept].sum())
+    return Solved(
+        piece.first, piece.kept, results, poses, levels / left_in, False, film.lag, spiked
+    )
 
 
 def scaled(result: Result, factor: float) -> Result:
@@ -131,30 +116,6 @@ def scaled(result: Result, factor: float) -> Result:
     return replace(result, image=image, uncertainty=sd, error_models=models)
 
 
-def _settled(film: Film) -> Film:
-    """With the last fit of the courses. A change's size is best told by the total signal."""
-    film = film.with_courses_fitted()
-    if not film.changes:
-        return film
-    film = with_changes_fitted(film).with_courses_fitted()
-    steady = replace(film, level=Film.still(film.footage).level)
-    steady = steady.with_courses_fitted(free_level=False).with_courses_fitted(free_level=False)
-    misfits = [np.std(each.compared[0][film.footage.used]) for each in (steady, film)]
-    return steady if misfits[0] < _STEADY_SOURCE * misfits[1] else film
-
-
-def _levels(film: Film, times: Values) -> Values:
-    """The strength of the readings beside the layers, or all 1 if that hardly varies."""
-    levels = 1 + film.level(times)
-    spread, least = np.ptp(levels), _LEAST_DRIFT
-    if film.path or film.changes:
-        trend = np.polynomial.Polynomial.fit(
-            np.arange(len(times)) + 0.0, levels, min(2, len(times) - 1), domain=[0, len(times)]
-        )
-        spread, least = np.ptp(trend(np.arange(len(times)))), _LEAST_DRIFT_IN_MOTION
-    return levels.clip(0.1) if spread > least else np.ones_like(levels)
-
-
 def _or_alone(shared: Result, alone: Result) -> Result:
     """A frame that the others do not explain may have readings enough of its own."""
     if set(alone.warnings) - set(shared.warnings):
@@ -171,8 +132,8 @@ def _unmoved(piece: Piece, frames: list[Result]) -> Solved:
 
 
 def _length(run: Run) -> int:
-    """Up to its last reading."""
-    return len(run) - int(np.argmax(run.taken[::-1]))
+    """Up to its last reading, or 0 if it has none of use."""
+    return len(run) - int(np.argmax(run.taken[::-1])) if has_coding(run) else 0
 
 
 def _uuids(runs: list[Run], begin: int, end: int) -> list[str]:
