@@ -122,7 +122,7 @@ class CourseFit:
             # Each bend is weighted as by a Cauchy prior, under which a few may be large.
             weights = self._noise / (loosening**2 + bending.times(after) ** 2)
             matrix = normal + bending.gram(weights, bands, size)
-            matrix[0] += self._noise / (_FREE * bends) ** 2
+            matrix[0] += self._noise / (_FREE * loosening * bends) ** 2
             self._factor = cholesky_banded(matrix, lower=True), True
             straightening = bending.back(weights * bending.times(before), size)
             after = before + cho_solve_banded(self._factor, pull - straightening)

@@ -17,9 +17,11 @@ from thzcam.retrieval.problem import Problem
 _NEAREST = 30  # A frame with fewer readings is judged by so many round it.
 _SHRINKAGE = 0.1  # The share by which a change's size may be off, through its penalty.
 _OPTIMISM = 2.0  # The errors of the courses leave out those of the layers.
-# The share of the contrast that may stay unforeseen in a frame. Where the sample seems to move or
-# change, the model has more freedom to be wrong; and a frame may stand out from the others.
-_UNEXPLAINED, _UNFOLLOWED, _STANDS_OUT = 0.8, 0.3, 2.2
+# The share of the contrast that may stay unforeseen in a frame: of a still scene; of one whose
+# model has more freedom to be wrong; and if the frame is also in doubt, or unlike the others.
+# Fine, hard edges alone leave up to a third.
+_UNEXPLAINED, _UNFOLLOWED, _SUSPECT = 0.8, 0.5, 0.3
+_STANDS_OUT = 2.2
 _TOO_DOUBTFUL = 0.19  # As for a still image.
 POOR_FIT = Note(
     "No moving or changing scene explains the readings well. The sample may move too fast or "
@@ -59,12 +61,16 @@ class Frames:
         return abs(self._seen(np.sqrt(variances)))
 
     def warnings(self, frame: int) -> list[str]:
-        rich = self.film.path or self.film.changes
         share = self.film.share_of(self._misfits[frame] * self.error)
-        stands_out = self._misfits[frame] > _STANDS_OUT * np.median(self._misfits)
-        if share > (_UNFOLLOWED if rich or stands_out else _UNEXPLAINED):
-            return [POOR_FIT]
         doubt = structure_in_doubt(self.images[frame], self.sds[frame])
+        rich = self.film.path or self.film.changes
+        stands_out = self._misfits[frame] > _STANDS_OUT * np.median(self._misfits)
+        if stands_out or (rich and doubt > _TOO_DOUBTFUL / 2):
+            limit = _SUSPECT
+        else:
+            limit = _UNFOLLOWED if rich else _UNEXPLAINED
+        if share > limit:
+            return [POOR_FIT]
         starved = not self.counts[frame] or self.film.footage.used.sum() < _NEAREST
         return [_TOO_FEW] if doubt > _TOO_DOUBTFUL or starved else []
 
