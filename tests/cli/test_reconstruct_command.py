@@ -56,6 +56,18 @@ def test_several_runs_for_one_file_are_solved_together_from_their_first_masks(cl
     assert "together" in printed
 
 
+@pytest.mark.parametrize(
+    "open_by", [["--reference", "empty.h5"], ["--open-area", -1.5, 0, -0.5, 2]]
+)
+def test_a_reference_undoes_a_weaker_source_in_a_batch(cli, open_by):
+    masks, part = bernoulli(OPTICS.shape, 200), np.where(SCENE > 0, 1, 0.5)
+    for name, scene in (("a", part), ("b", part), ("empty", np.ones(OPTICS.shape))):
+        save_run(thzcam.Run(masks, 0.64 * OPTICS.predict(masks, scene), OPTICS), f"{name}.h5")
+    batch = ["reconstruct", "a.h5", "b.h5", "--format", "npy", "--jobs", 1, "--method", "tv"]
+    assert cli(*batch, *open_by)[0] == 0
+    assert np.load("b.npy")[8:].mean() == pytest.approx(0.5, abs=0.02)
+
+
 def test_the_frames_of_a_recording_are_not_blended_unasked(cli, runs):
     run = thzcam.load("runs/a.h5")
     for index in range(2):
@@ -142,6 +154,7 @@ def test_results_beside_their_runs_are_not_taken_for_runs(cli, runs):
         (["runs/a.h5", "copy/a.h5", "-o", "out"], "2 images would be written"),
         (["runs", "-o", "out", "--format", "jpg"], "Unknown format"),
         (["runs", "-o", "out", "--method", "tvv"], "Did you mean 'tv'"),
+        (["runs", "-o", "out", "--reference", "empty.h5"], "empty.h5"),
         (["missing.h5", "-o", "a.png"], "missing.h5"),
         (["."], "holds no run files"),
     ],

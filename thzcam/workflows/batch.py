@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -187,6 +188,8 @@ def _portable(options: dict[str, Any]) -> dict[str, Any]:
         require_choice("method", options["method"], METHODS)
     if not isinstance(calibration := options.get("calibration"), Calibration | None):
         options["calibration"] = load_calibration(valid("calibration", calibration, StrPath))
+    if isinstance(reference := options.get("reference"), str | PathLike):
+        options["reference"] = read_header(reference).path.absolute()
     if (prior := valid("prior", options.get("prior"), StrPath | None)) and Path(prior).is_file():
         options["prior"] = Path(prior).absolute()
     return options

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from thzcam.cli.app import app
 from thzcam.cli.report import JsonFlag, names_of, print_facts, print_json, print_result
+from thzcam.errors import InputError
 from thzcam.retrieval.methods import DEFAULT_METHOD, DEVICES, METHODS
 
 if TYPE_CHECKING:
@@ -32,6 +33,13 @@ def reconstruct(
     method: Annotated[str, Option(help=", ".join(METHODS))] = DEFAULT_METHOD,
     prior: Annotated[str | None, Option(help="A shipped network or a trained file.")] = None,
     calibration: Annotated[Path | None, Option(help="A file from thzcam calibrate.")] = None,
+    reference: Annotated[
+        Path | None, Option(metavar="RUN", help="A run of the empty beam, which sets the gain.")
+    ] = None,
+    open_area: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(metavar="Y X Y X", help="Or the corners, in mm, of a box that is open."),
+    ] = None,
     scene: Annotated[str, Option(help="auto, real (a stencil) or complex (plastic).")] = "auto",
     refractive_index: Annotated[float | None, Option(help="Turns phase into thickness.")] = None,
     standoff_mm: Annotated[float | None, Option(help="Set the focus by hand.")] = None,
@@ -49,8 +57,11 @@ def reconstruct(
     lacking.
     """
     from thzcam.cli.progress import progress_bar
+    from thzcam.results.measuring.regions import Box
     from thzcam.workflows.batch import plan_tasks, run_task
 
+    if reference and open_area:
+        raise InputError("Give only one of --reference and --open-area.")
     tasks = plan_tasks(
         runs,
         output or (),
@@ -61,6 +72,7 @@ def reconstruct(
         method=method,
         prior=prior,
         calibration=calibration,
+        reference=Box(open_area[:2], open_area[2:]) if open_area else reference,
         scene=scene,
         refractive_index=refractive_index,
         standoff_mm=standoff_mm,
