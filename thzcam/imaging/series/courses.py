@@ -18,7 +18,8 @@ from thzcam.retrieval.operators import Array
 _LOOSENING = (30, 10, 3, 1, 1)  # Of the prior, round by round, so that a step can find its place.
 _CAUTION = 2.0  # A scene that rests on few readings errs more than its misfit shows.
 _FASTEST = 10.0  # Times the usual bend: a greater step is a jump, and does not go on.
-_FREE = 10.0  # Times the usual bend: a bound on each change, where nothing else holds a knot.
+# A bound on each step, where nothing else holds a knot: times the usual bend, and at the least.
+_FREE, _LEAST_FREE = 10.0, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,7 @@ class CourseFit:
             # Each bend is weighted as by a Cauchy prior, under which a few may be large.
             weights = self._noise / (loosening**2 + bending.times(after) ** 2)
             matrix = normal + bending.gram(weights, bands, size)
-            matrix[0] += self._noise / (_FREE * loosening * bends) ** 2
+            matrix[0] += self._noise / np.maximum(_FREE * bends, _LEAST_FREE) ** 2
             self._factor = cholesky_banded(matrix, lower=True), True
             straightening = bending.back(weights * bending.times(before), size)
             after = before + cho_solve_banded(self._factor, pull - straightening)
