@@ -59,3 +59,15 @@ def test_a_hole_is_measured_and_reported_and_a_cracked_part_is_found(operator, q
     operator.click(review.export)
     operator.wait(difference.exists)
     np.testing.assert_array_equal(np.load(difference), comparison.difference)
+
+
+def test_the_empty_beam_makes_up_for_a_source_that_has_weakened(operator):
+    page = operator.launch(operator.bench_file("star", optics={"gain": 0.64e-7})).acquire
+    operator.type(page.form.count, 200)
+    for button in (page.empty_beam, page.start_button):
+        operator.click(button)
+        referred = operator.final_image()
+    assert np.quantile(referred.image, 0.9) == pytest.approx(1, abs=0.05)
+
+    operator.choose(page.live.reference, "none")
+    assert np.quantile(operator.final_image().image, 0.9) == pytest.approx(0.8, abs=0.05)

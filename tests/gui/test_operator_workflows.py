@@ -1,14 +1,19 @@
 """The logic behind the window, as a script uses it."""
 
+from dataclasses import replace
+from datetime import datetime, timedelta
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import thzcam
 from thzcam.control import Control
+from thzcam.readings.empty_beam import reference_for
 from thzcam.storage.naming import next_run_path
+from thzcam.storage.run_file import save_run
 from thzcam.workflows.catalogue import list_runs
-from thzcam.workflows.jobs import Exposure, TimeLapse
+from thzcam.workflows.jobs import EmptyBeam, Exposure, TimeLapse
 from thzcam.workflows.queue import RunQueue
 
 
@@ -59,3 +64,22 @@ def test_a_time_lapse_s_entry_names_only_the_runs_of_its_last_frame(tmp_path):
         queue.run(camera)
     (listing,), (entry,) = list_runs(tmp_path), queue.entries
     assert (len(listing.frames), entry.state, entry.paths) == (3, "finished", listing.frames[-1])
+
+
+def test_a_reference_is_the_last_whole_empty_beam_before_the_run_on_the_same_bench(tmp_path):
+    def take(job, bench="sim"):
+        with thzcam.Camera.open(bench) as camera:
+            (run,) = job.take(camera, Control())
+        return run
+
+    empty, part = EmptyBeam(tmp_path, count=5), Exposure(tmp_path, "part", count=5)
+    too_early, _, latest = take(part), take(empty), take(empty)
+    take(empty, "sim:no-holder")
+    run, too_late = take(part), take(empty)
+    assert [reference_for(r.path) for r in (too_early, run, too_late)] == [None, latest.path, None]
+    assert latest.intensities[0] > 2 * run.intensities[0]
+
+    tomorrow = (datetime.now() + timedelta(hours=13)).isoformat()
+    run.info = replace(run.info, start_time=tomorrow)
+    save_run(run, tmp_path / "tomorrow.h5")
+    assert reference_for(tmp_path / "tomorrow.h5") is None

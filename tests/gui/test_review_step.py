@@ -69,7 +69,7 @@ def test_dropped_run_and_calibration_are_used(operator, run):
     assert window.review.isVisible()
     assert image(operator).optics.leak == 0
     operator.drop(fit)
-    operator.wait(window.review.choices.calibration.currentData)
+    operator.wait(window.review.choices.calibration.value)
     assert image(operator).optics.leak == 0.02
 
     (junk := operator.home / "junk.h5").write_text("not a run")

@@ -25,6 +25,7 @@ def add_menus(window: Window) -> None:
     when_ready = [
         _add(run, "&Start", "F5", acquire.start),
         _add(run, "Start amplitude and p&hase", "Shift+F5", acquire.start_phase),
+        _add(run, "Measure the &empty beam…", "F7", acquire.take_reference),
         _add(run, "&Resume an interrupted run…", "Ctrl+R", acquire.ask_for_resumption),
     ]
     _add(run, "Add to the &queue", "Ctrl+Return", acquire.enqueue.click)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.acquisition.masks.references import total_masks
 from thzcam.control import Control
 from thzcam.errors import Error
+from thzcam.readings.empty_beam import EMPTY_BEAM
 from thzcam.storage.naming import next_run_path
 from thzcam.storage.run import RefractiveIndex, Run
 from thzcam.storage.series_plan import Interval
@@ -72,6 +74,22 @@ class Exposure(_Checked):
 
     def _options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _RUN_OPTIONS}
+
+
+@dataclass(frozen=True)
+class EmptyBeam(Exposure):
+    """A run with nothing in the holder. A simulated bench takes its sample out meanwhile."""
+
+    sample: str = EMPTY_BEAM
+
+    def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
+        from thzcam_sim.devices import virtual_bench_of
+
+        with ExitStack() as afterwards:
+            if virtual := virtual_bench_of(camera):
+                afterwards.callback(virtual.place, virtual.scene)
+                virtual.place("empty")
+            yield from super().take(camera, stop)
 
 
 @dataclass(frozen=True)

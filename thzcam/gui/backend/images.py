@@ -4,11 +4,11 @@ import os
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ import thzcam
 from thzcam.control import Stop
 from thzcam.optics.masks import bernoulli
 from thzcam.optics.model import Optics
+from thzcam.readings.empty_beam import reference_for
 from thzcam.results.comparing.comparison import Comparison
 from thzcam.results.export.panels import thumbnail
 from thzcam.results.result import Result
@@ -37,6 +38,7 @@ class ImageChoices:
     scene: str = "auto"
     refractive_index: float | None = None
     standoff_mm: float | None = None
+    reference: Path | Literal["latest"] | None = "latest"
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ def final_image(
     _warm_start.cache_clear()  # Let go of the masks.
     if window:
         return cast(Result, _imager(choices.method, window).finish(paths, stop=stop))
+    if choices.reference == "latest":
+        choices = replace(choices, reference=reference_for(paths[0]))
     return thzcam.reconstruct(paths, **vars(choices), stop=stop)
 
 

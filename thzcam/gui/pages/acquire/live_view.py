@@ -6,7 +6,7 @@ from thzcam.gui import advice
 from thzcam.gui.backend.images import ImageChoices, LivePreview
 from thzcam.gui.exporting import export_maps
 from thzcam.gui.pages.acquire.live_image import LiveImage
-from thzcam.gui.pages.image_fields import method_field
+from thzcam.gui.pages.image_fields import method_field, reference_field
 from thzcam.gui.station import Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Label, button, form, row
@@ -24,15 +24,16 @@ class LiveView:
         self._station, self.image = station, LiveImage(station, page)
         self.maps = ResultView(theme, "Press Start, and the image forms as the readings arrive.")
         self.profile, self.method = ProfilePlot(theme, self.maps), method_field()
-        self.outlook = Label(wrap=True)
+        self.outlook, self.reference = Label(wrap=True), reference_field()
         self.export = button("Export…", "Save a figure or the numbers (Ctrl+E)", self._export)
         self.review = button(
             "Review", "Open it in Review, to measure it or to see its film", self._review
         )
         self.verdict = VerdictCard(self.maps, self.outlook)
-        self.verdict.body.addLayout(form({"Method": self.method}))
+        self.verdict.body.addLayout(form({"Method": self.method, "Reference": self.reference}))
         self.verdict.body.addLayout(row(self.review, self.export))
         self.method.currentTextChanged.connect(self._choose)
+        self.reference.changed.connect(self._choose)
         self.image.cleared.connect(lambda: self._show(None))
         self.image.previewed.connect(self._show_preview)
         self.image.finishing.connect(self._show_finishing)
@@ -41,7 +42,7 @@ class LiveView:
         self._show(None)
 
     def _choose(self) -> None:
-        self.image.choose(ImageChoices(self.method.currentText()))
+        self.image.choose(ImageChoices(self.method.currentText(), reference=self.reference.value()))
 
     def _show(self, result: Result | None, final: bool = True) -> None:
         self.verdict.final = final

@@ -23,7 +23,7 @@ from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.banner import Banner
 from thzcam.gui.widgets.basics import Card, button, column, holding, row, scrolling, split
 from thzcam.results.grid import Grid
-from thzcam.workflows.jobs import Exposure, Job, Resumption
+from thzcam.workflows.jobs import EmptyBeam, Exposure, Job, Resumption
 from thzcam.workflows.queue import State
 
 _ACQUIRING = "Acquiring"
@@ -45,11 +45,15 @@ class AcquirePage(StepPage):
         self.resume_button = button(
             "Resume…", "Go on with an interrupted run (Ctrl+R)", self.ask_for_resumption
         )
+        self.empty_beam = button(
+            "Empty beam…", "Take a reference for the runs that follow", self.take_reference
+        )
         transport = Card(
             "",
             row(self.start_button, self.pause),
             self.watch.progress,
             row(self.enqueue, self.resume_button),
+            self.empty_beam,
         )
         controls = holding(column(scrolling(self.form), transport))
         maps = self.live.maps
@@ -77,6 +81,12 @@ class AcquirePage(StepPage):
         if job := self._job():
             self._run(partial(Desk.run_job, job=job))
 
+    def take_reference(self) -> None:
+        overview, question = self.station.overview, "Is the holder empty? Then measure the beam."
+        if overview and (overview.simulated or dialogs.confirm(self, "Empty beam", question)):
+            job = EmptyBeam(self.station.preferences.folder, count=int(self.form.count.number()))
+            self._run(partial(Desk.run_job, job=job))
+
     def ask_for_resumption(self) -> None:
         entry = next(iter(self.queue.selected()), self.live.image.entry)
         start = entry.paths[-1] if entry and entry.paths else self.station.preferences.folder
@@ -91,7 +101,8 @@ class AcquirePage(StepPage):
         acquiring = station.activity == _ACQUIRING and not station.stopping
         self.start_button.setText(f"Start queue ({waiting})" if waiting else "Start")
         self.start_button.setEnabled(station.ready)
-        self.resume_button.setEnabled(station.ready)
+        for each in (self.resume_button, self.empty_beam):
+            each.setEnabled(station.ready)
         self.enqueue.setEnabled(station.overview is not None)
         self.pause.setEnabled(acquiring)
         self.pause.setText("Continue" if acquiring and station.status.paused else "Pause")

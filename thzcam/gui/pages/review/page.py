@@ -98,7 +98,7 @@ class ReviewPage(StepPage):
 
         def take(found: list[Listing] | None) -> None:
             if found is None:
-                self.choices.use_calibration(paths[0])
+                self.choices.calibration.use(paths[0])
             else:
                 self._choose(found)
                 self.browser.look(paths[0].parent, select=paths)

@@ -1,15 +1,14 @@
-"""How to reconstruct a stored run: the method, the calibration and the focus."""
+"""How to reconstruct a stored run: the method, the calibration, the reference and the focus."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QSlider
 
-from thzcam.gui import dialogs
 from thzcam.gui.backend.images import ImageChoices
-from thzcam.gui.pages.image_fields import index_field, method_field
+from thzcam.gui.pages.image_fields import index_field, method_field, reference_field
 from thzcam.gui.widgets.basics import Card, Choice, Label, form, row, tipped
+from thzcam.gui.widgets.file_choice import FileChoice
 from thzcam.gui.widgets.numbers import NumberBox
 from thzcam.optics.limits import MAX_MASKS
 from thzcam.workflows.catalogue import Listing
@@ -33,7 +32,10 @@ class ReviewChoices(Card):
         self.scene = Choice(
             _SCENES, "Stencils only absorb; plastics, paper and ceramics delay the wave"
         )
-        self.calibration = Choice(("as recorded", "Choose…"), "The model of the bench to use")
+        self.calibration = FileChoice(
+            {"as recorded": None}, "Calibration", "The model of the bench to use"
+        )
+        self.reference = reference_field()
         self.automatic = tipped(QCheckBox("automatic"), "Search for the stand-off")
         self.focus = tipped(QSlider(Qt.Orientation.Horizontal), "The stand-off to solve for, in mm")
         self._focus_mm = Label()
@@ -43,6 +45,7 @@ class ReviewChoices(Card):
                 "Method": self.method,
                 "A frame of": self.every,
                 "Calibration": self.calibration,
+                "Reference": self.reference,
                 "Scene": self.scene,
                 "Refr. index": self.index,
                 "Focus": row(self.automatic, None, self._focus_mm),
@@ -56,20 +59,21 @@ class ReviewChoices(Card):
             self.every.valueChanged,
             self.automatic.clicked,
             self.pair.activated,
+            self.calibration.changed,
+            self.reference.changed,
         ):
             signal.connect(self.changed)
-        self.calibration.activated.connect(self._choose_calibration)
         self.focus.valueChanged.connect(self._focus_by_hand)
         self.centre_focus(10.0)
 
     def chosen(self) -> ImageChoices:
-        calibration = self.calibration.currentData()
         return ImageChoices(
             self.method.currentText(),
-            Path(calibration) if calibration else None,
+            self.calibration.value(),
             _SCENES[self.scene.currentText()],
             self.index.number_or_none(),
             None if self.automatic.isChecked() else self.focus.value() * _FOCUS_STEP_MM,
+            self.reference.value(),
         )
 
     def good_one(self) -> int | None:
@@ -80,7 +84,8 @@ class ReviewChoices(Card):
         """Forget what was set for other runs. Two samples are compared."""
         kinds = {listing.kind for listing in listings}
         self._rows.setRowVisible(self.pair, len(listings) == 2)
-        self._rows.setRowVisible(self.method, not kinds & FILM_KINDS)
+        for field in (self.method, self.reference):
+            self._rows.setRowVisible(field, not kinds & FILM_KINDS)
         self._rows.setRowVisible(self.every, "recording" in kinds)
         self.pair.setCurrentIndex(0 if len({each.sample for each in listings}) > 1 else 2)
         for box in (self.index, self.every):
@@ -88,12 +93,6 @@ class ReviewChoices(Card):
                 box.setValue(box.minimum())
         if listings:
             self.centre_focus(listings[0].standoffs_mm[0])
-
-    def use_calibration(self, path: Path) -> None:
-        if self.calibration.findData(str(path)) < 0:
-            self.calibration.insertItem(1, path.name, str(path))
-        self.calibration.setCurrentIndex(self.calibration.findData(str(path)))
-        self.changed.emit()
 
     def centre_focus(self, standoff_mm: float) -> None:
         """Go back to automatic focus, with the slider round a stand-off."""
@@ -108,14 +107,4 @@ class ReviewChoices(Card):
     def _focus_by_hand(self, steps: int) -> None:
         self.automatic.setChecked(False)
         self._focus_mm.setText(f"{steps * _FOCUS_STEP_MM:.2f} mm")
-        self.changed.emit()
-
-    def _choose_calibration(self, index: int) -> None:
-        if index == self.calibration.count() - 1:
-            self.calibration.setCurrentIndex(0)
-            if path := dialogs.file_to_open(
-                self, "Use a calibration", Path(), "Calibration (*.h5)"
-            ):
-                self.use_calibration(path)
-                return
         self.changed.emit()
