@@ -3,10 +3,13 @@ import pytest
 import thzcam
 
 
-def measure(operator):
+def measure(operator, empty_first=False):
     page = operator.turn_to("Calibrate")
     assert not page.accept.isEnabled()
     operator.type(page.count, 200)
+    if empty_first:
+        operator.click(page.empty)
+        operator.wait(lambda: page.have_empty.text() == "measured")
     operator.click(page.measure)
     operator.wait(lambda: page.fit.table.texts() or operator.error())
     assert not operator.error()
@@ -18,7 +21,8 @@ def test_an_accepted_calibration_is_in_force_the_next_day(operator, has_file):
     path = operator.bench_file(optics={"standoff_mm": 11.2})
     window = operator.launch(path if has_file else "sim")
     true_mm = 11.2 if has_file else 10.0
-    page = measure(operator)
+    page = measure(operator, empty_first=has_file)
+    assert page.fit.amplitude.image.image.shape == window.station.overview.optics.shape
     name, value, error = page.fit.table.texts()[0]
     assert name == "Stand-off"
     assert float(value.split()[0]) == pytest.approx(true_mm, abs=0.2)

@@ -10,7 +10,7 @@ from thzcam.errors import InputError
 from thzcam.gui.backend.overview import Overview, overview_of
 from thzcam.storage.naming import next_run_path
 from thzcam.workflows.check import BenchReport, check_bench
-from thzcam.workflows.jobs import Job, Resumption
+from thzcam.workflows.jobs import EmptyBeam, Job, Resumption
 from thzcam.workflows.monitor import Monitor
 from thzcam.workflows.queue import RunQueue, State
 from thzcam.workflows.resuming import remainder
@@ -60,6 +60,11 @@ class Desk:
 
     def home(self) -> None:
         self.camera.positioner.home(self.control)
+
+    def measure_empty_beam(self, folder: Path, count: int) -> Path | None:
+        (run,) = EmptyBeam(folder, count=count).take(self.camera, self.control)
+        self.control.checkpoint()
+        return run.path
 
     def measure_target(self, folder: Path, count: int) -> list[Path]:
         from thzcam.workflows.calibrating import measure_target

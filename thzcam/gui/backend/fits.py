@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from thzcam.control import Stop
 from thzcam.optics.model import Optics
+from thzcam.results.grid import Grid
 from thzcam.storage.files import free_name
 
 
@@ -22,15 +23,18 @@ class FitReport:
     standoff_scan: tuple[NDArray[np.float64], NDArray[np.float64]]
     residuals: NDArray[np.float64]  # Of the readings that the fit kept.
     units: str
+    beam: NDArray[np.complex128]
+    grid: Grid
     pickled_fit: bytes
 
 
-def fit_bench(paths: Sequence[Path], stop: Stop = None) -> FitReport:
+def fit_bench(paths: Sequence[Path], empty: Path | None, stop: Stop = None) -> FitReport:
     from thzcam_calibration import calibrate
 
-    fit = calibrate(paths, stop=stop)
+    fit = calibrate(paths, empty=empty, stop=stop)
     evidence = fit.standoff_scan, (fit.measured - fit.fitted)[fit.kept], fit.units
-    return FitReport(fit.table(), fit.determined, fit.warnings, *evidence, pickle.dumps(fit))
+    beam = fit.beam_map(), Grid(fit.optics.shape, fit.optics.pixel_mm)
+    return FitReport(fit.table(), fit.determined, fit.warnings, *evidence, *beam, pickle.dumps(fit))
 
 
 def save_fit(report: FitReport, folder: Path) -> Path:

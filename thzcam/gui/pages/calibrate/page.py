@@ -1,5 +1,6 @@
-"""Step 3: put in the target, measure, see the fit, accept it."""
+"""Step 3: measure the empty beam and the target, see the fit, accept it."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from thzcam.gui.exporting import save_as
 from thzcam.gui.latest_request import LatestRequest
 from thzcam.gui.pages.base import StepPage
 from thzcam.gui.pages.calibrate.fit_view import FitView
-from thzcam.gui.station import Station
+from thzcam.gui.station import Reaction, Station
 from thzcam.gui.theme import Theme
 from thzcam.gui.widgets.basics import Card, Label, Progress, button, form, row, scrolling, split
 from thzcam.gui.widgets.numbers import NumberBox
@@ -24,7 +25,8 @@ from thzcam.gui.widgets.thumbnail import Thumbnail
 from thzcam.optics.limits import MAX_MASKS
 from thzcam.optics.target import standard_target
 
-_MEASURING = "Measuring the target"
+_MEASURING = "Measuring"
+_TAKE_OUT = "Take everything out of the holder. Without this step the beam counts as a Gaussian."
 _PUT_IN = "Cut it from foil and mount it where the sample goes, this way up."
 _ACCEPT = "The bench file will name the calibration, so it stays in force."
 
@@ -34,9 +36,13 @@ class CalibratePage(StepPage):
         super().__init__(station)
         self._fitting = LatestRequest(station, station.processes.live, "Fitting")
         self._acceptable: FitReport | None = None
+        self._empty_run: Path | None = None
+        self.empty = button(
+            "Measure the empty beam", "Its ripples are then part of the fit", self._measure_empty
+        )
         self._target = Thumbnail(theme, "White is cut out", "The standard target")
         self._advice = Label(_PUT_IN, "muted", wrap=True)
-        self.drawing = button("Save a drawing…", "The target, to scale", self._save_drawing)
+        self.drawing = button("Drawing…", "Save the target, to scale", self._save_drawing)
         self.count = NumberBox(
             DEFAULT_COUNT, (1, MAX_MASKS), "The number of coding masks", step=100
         )
@@ -46,31 +52,32 @@ class CalibratePage(StepPage):
             "Measure and fit", "Take a run of the target", self._measure, "primary"
         )
         self.accept = button("Accept", _ACCEPT, self._accept, "primary")
-        self.outcome, self.fit = Label(wrap=True), FitView(theme)
+        self.outcome, self.have_empty, self.fit = Label(wrap=True), Label(), FitView(theme)
         steps = scrolling(
-            Card("1  Put in the target", self._advice, self._target, self.drawing),
+            Card("", form({"Masks": self.count, "Each takes": self._duration}), self._progress),
             Card(
-                "2  Measure",
-                form({"Masks": self.count, "Duration": self._duration}),
-                self.measure,
-                self._progress,
+                "1  The empty beam",
+                Label(_TAKE_OUT, "muted", wrap=True),
+                self.empty,
+                beside=(None, self.have_empty),
             ),
+            Card("2  The target", self._advice, self._target, row(self.drawing, self.measure)),
             Card(
                 "3  Check the fit and accept it",
-                Label(_ACCEPT, "muted", wrap=True),
                 self.outcome,
                 self.accept,
             ),
-            None,
         )
         self.setLayout(row(split("calibrate", {steps: (300, 0), self.fit: (1000, 1)})))
         self.outcome.hide()
         station.reported.connect(self._show_progress)
-        station.opening.connect(self._withdraw)
+        station.opening.connect(self._forget)
 
     def refresh(self) -> None:
         overview, ready = self.station.overview, self.station.ready and not self._fitting.busy
-        self.measure.setEnabled(ready)
+        for each in (self.empty, self.measure):
+            each.setEnabled(ready)
+        self.have_empty.say(*(("measured", "good") if self._empty_run else ("not yet", "plain")))
         self.accept.setEnabled(ready and self._acceptable is not None)
         self.drawing.setEnabled(overview is not None)
         if self.station.activity != _MEASURING:
@@ -94,19 +101,29 @@ class CalibratePage(StepPage):
             )
             save_as(self, self.station, Path("target.pdf"), kinds, draw)
 
+    def _measure_empty(self) -> None:
+        def measured(path: Path) -> None:
+            self._empty_run = path
+            self._tell("Now put in the target.", "plain")
+
+        self._forget()
+        self._take(Desk.measure_empty_beam, measured)
+
     def _measure(self) -> None:
         self._withdraw()
+        self._take(Desk.measure_target, self._fit)
+
+    def _take(self, task: Callable[..., object], then: Reaction) -> None:
         self.fit.show_report(None)
         folder, count = self.station.preferences.folder, int(self.count.number())
-        task = partial(Desk.measure_target, folder=folder, count=count)
-        self.station.work(_MEASURING, task, self._fit)
+        self.station.work(_MEASURING, partial(task, folder=folder, count=count), then)
 
     def _show_progress(self, status: Status) -> None:
         if self.station.activity == _MEASURING:
             self._progress.show_steps(*status.progress)
 
     def _fit(self, paths: list[Path]) -> None:
-        self._fitting.ask(partial(fit_bench, paths), self._show_fit, self._fail)
+        self._fitting.ask(partial(fit_bench, paths, self._empty_run), self._show_fit, self._fail)
         self._tell("Fitting…", "busy")
 
     def _show_fit(self, report: FitReport) -> None:
@@ -139,8 +156,12 @@ class CalibratePage(StepPage):
             )
             self._tell("Saving…", "busy")
 
+    def _forget(self) -> None:
+        """The empty beam and a fit are of the bench that they were measured on."""
+        self._empty_run = None
+        self._withdraw()
+
     def _withdraw(self) -> None:
-        """A fit is for the bench that it was measured on."""
         self._fitting.cancel()
         self._acceptable = None
         self.outcome.hide()
