@@ -17,6 +17,11 @@ from pathlib import Path
 MB = 1e6
 # Side, masks and milliseconds a mask: enough that new readings are always there.
 GRIDS = ((28, 400, 12.0, 20), (64, 2048, 3.0, 5), (128, 4096, 2.0, 1))
+# Both slide, on 32 x 32 pixels. The stencil has much finer strokes.
+MOVING_PARTS = {
+    "a turning F": 'scene = "letter-f"\nswing_deg = 15\nswing_readings = 1400',
+    "the stencil": 'scene = "stencil"',
+}
 
 
 class Rig:
@@ -113,7 +118,7 @@ def images_a_second(rig, side, count, mask_ms):
     return len(images) / (time.perf_counter() - halfway_s)
 
 
-def video(rig, seconds=10):
+def video(rig, scene, seconds=10):
     """Frames a second, their mean SSIM, masks a second, and readings lost, as a part slides."""
     import numpy as np
     from skimage.metrics import structural_similarity
@@ -122,7 +127,9 @@ def video(rig, seconds=10):
     from thzcam.workflows.catalogue import list_runs
     from thzcam_sim.devices import virtual_bench_of
 
-    rig.connect(32, 0.0, "speed_mm_per_reading = [0.0, 0.002]\n[acquisition]\nrate_hz = 2000")
+    rig.connect(
+        32, 0.0, f"{scene}\nspeed_mm_per_reading = [0.0, 0.002]\n[acquisition]\nrate_hz = 2000"
+    )
     frames, previewed = {}, rig.page.live.image.previewed
     rig.start(400, "Continuous")
     rig.wait(lambda: len(rig.previews) > 30)
@@ -210,10 +217,11 @@ def main(folder):
         for side, count, mask_ms, target in GRIDS:
             rate = images_a_second(rig, side, count, mask_ms)
             report(f"Live images, {side} x {side}, {count} masks", rate, "/s", "≥", target)
-        rate, likeness, masks_hz, lost = video(rig)
-        report(f"Video, 32 x 32, {masks_hz:.0f} masks/s", rate, "/s", "≥", 25)
-        report("Video, SSIM of a moving part", likeness, "", "≥", 0.9)
-        report("Video, readings lost", lost, "", "<", 1)
+        for name, scene in MOVING_PARTS.items():
+            rate, likeness, masks_hz, lost = video(rig, scene)
+            report(f"Video of {name}, {masks_hz:.0f} masks/s", rate, "/s", "≥", 25)
+            report("  its SSIM", likeness, "", "≥", 0.9)
+            report("  readings lost", lost, "", "<", 1)
         report("Longest hold of the event loop", 1000 * rig.longest_hold_s, "ms", "<", 100)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
+from scipy.ndimage import uniform_filter
 
 from thzcam.gui.backend.desk import Desk
 
@@ -71,3 +72,16 @@ def test_the_empty_beam_makes_up_for_a_source_that_has_weakened(operator):
 
     operator.choose(page.live.reference, "none")
     assert np.quantile(operator.final_image().image, 0.9) == pytest.approx(0.8, abs=0.05)
+
+    operator.click(page.live.review)
+    review = operator.window.review
+    operator.wait(review.export.isEnabled)
+    operator.choose(review.measuring.tool, "Mean in a box")
+    row, col = np.unravel_index(uniform_filter(referred.image, 2).argmax(), referred.image.shape)
+    review.maps.handles.items["box"].setSize((1, 1))
+    review.maps.handles.items["box"].setPos(*referred.grid.points_mm((row - 1.5, col - 1.5))[::-1])
+    operator.click(review.measuring.is_open)
+    operator.wait(review.export.isEnabled)
+    assert review.choices.reference.currentText() == "the open area"
+    area = review.maps.handles.region()
+    assert review.maps.result.measure(area).mean == pytest.approx(1, abs=0.05)

@@ -63,14 +63,16 @@ def test_browse_refocus_change_method_and_export(operator, run):
 
 
 def test_dropped_run_and_calibration_are_used(operator, run):
-    Calibration(optics=replace(run.optics, leak=0.02)).save(fit := operator.home / "fit.h5")
+    (calibration := Calibration(optics=replace(run.optics, leak=0.02))).save(
+        fit := operator.home / "fit.h5"
+    )
     window = operator.launch()
     operator.drop(run.path)
     assert window.review.isVisible()
-    assert image(operator).optics.leak == 0
+    assert "calibration_uuid" not in image(operator).settings
     operator.drop(fit)
     operator.wait(window.review.choices.calibration.value)
-    assert image(operator).optics.leak == 0.02
+    assert image(operator).settings["calibration_uuid"] == calibration.uuid
 
     (junk := operator.home / "junk.h5").write_text("not a run")
     operator.drop(junk)

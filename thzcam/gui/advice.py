@@ -2,7 +2,7 @@
 
 from thzcam.errors import Error
 
-_CHECK, _CALIBRATE = "See “Run the check” in Connect.", "See the step Calibrate."
+_CHECK = "See “Run the check” in Connect."
 _FOR_WARNING = {
     "no-signal": "The step Align shows the signal.",
     "no-modulation": _CHECK,
@@ -10,7 +10,8 @@ _FOR_WARNING = {
     "out-of-step": "See “Wait” in Connect.",
     "out-of-reach": "The stage moves in Align.",
     "moved": "The mode “Continuous” follows a sample that moves.",
-    "uncalibrated": _CALIBRATE,
+    "both-quadratures": "See “Detection” in Connect.",
+    "different-scenes": "See “Two runs” in Review.",
     "poor-fit": "See “Averages” in Connect, and the step Calibrate.",
     "too-bright": "See “Empty beam…” in Acquire.",
     "common-level": "See “Empty beam…” in Acquire.",

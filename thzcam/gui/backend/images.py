@@ -20,6 +20,7 @@ from thzcam.optics.model import Optics
 from thzcam.readings.empty_beam import reference_for
 from thzcam.results.comparing.comparison import Comparison
 from thzcam.results.export.panels import thumbnail
+from thzcam.results.measuring.regions import Outline
 from thzcam.results.result import Result
 from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.storage.run import Run
@@ -38,7 +39,7 @@ class ImageChoices:
     scene: str = "auto"
     refractive_index: float | None = None
     standoff_mm: float | None = None
-    reference: Path | Literal["latest"] | None = "latest"
+    reference: Path | Outline | Literal["latest"] | None = "latest"
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,9 @@ def preview(
     looks.append(look := (shown[-1].info.uuid, taken))
     result = None if looks.count(look) == looks.maxlen else imager.update(shown, stop=stop)
     reading = index * len(runs[-1]) + taken - getattr(imager, "readings_behind", 0)
+    if result:  # That it is incomplete goes without saying.
+        notes = [note for note in result.corrections if getattr(note, "kind", "") != "incomplete"]
+        result = replace(result, corrections=notes)
     return result and LivePreview(result, bool(window) or imager.still_improving, reading)
 
 

@@ -60,13 +60,12 @@ class MapHandles(QObject):
         for handle, (y, x) in zip(line.getHandles(), ends, strict=True):
             line.movePoint(handle, QPointF(x, y))
 
-    def box(self) -> Box:
-        box = self.items["box"]
-        return Box(_point(box.pos()), _point(box.pos() + box.size()))
-
-    def circle(self) -> Circle:
-        circle = self.items["circle"]
-        return Circle(_point(circle.pos() + circle.size() / 2), circle.size().x())
+    def region(self) -> Box | Circle:
+        """The box or the circle, whichever is in use."""
+        corner, size = self.items[self.shape].pos(), self.items[self.shape].size()
+        if self.shape == "box":
+            return Box(_point(corner), _point(corner + size))
+        return Circle(_point(corner + size / 2), size.x())
 
     def point(self) -> Point:
         return _point(self.items["point"].pos())

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from operator import methodcaller
 
+from PySide6.QtCore import Signal
+
 from thzcam.gui.backend.measurements import Question, answer
 from thzcam.gui.exporting import FIGURE_KINDS, save_as
 from thzcam.gui.latest_request import LatestRequest
@@ -23,8 +25,8 @@ from thzcam.results.series.curve import RegionCurve
 # For each tool its handle, the method of `Result`, and that method's arguments.
 _TOOLS: dict[str, tuple[Shape, str, Callable[[MapHandles], tuple[object, ...]]]] = {
     "Profile": ("line", "profile", MapHandles.line),
-    "Mean in a box": ("box", "measure", lambda handles: (handles.box(),)),
-    "Mean in a circle": ("circle", "measure", lambda handles: (handles.circle(),)),
+    "Mean in a box": ("box", "measure", lambda handles: (handles.region(),)),
+    "Mean in a circle": ("circle", "measure", lambda handles: (handles.region(),)),
     "Hole": ("point", "hole", lambda handles: (handles.point(),)),
     "Edge to edge": ("line", "distance", lambda handles: (*handles.line(), "edges")),
     "Hole to hole": ("line", "distance", lambda handles: (*handles.line(), "holes")),
@@ -32,6 +34,8 @@ _TOOLS: dict[str, tuple[Shape, str, Callable[[MapHandles], tuple[object, ...]]]]
 
 
 class MeasureCard(Card):
+    marked_open = Signal(object)  # A box or a circle.
+
     def __init__(self, station: Station, theme: Theme, maps: ResultView, film: FilmBar) -> None:
         self._station, self._maps, self._film = station, maps, film
         self._asking = LatestRequest(station, station.processes.files, "Measuring")
@@ -42,6 +46,11 @@ class MeasureCard(Card):
         self.keep = button("Keep", "Repeat it on every image, and put it in the report", self._keep)
         self.remove = button("Remove", "Drop the selected measurements, or the last", self._remove)
         self.save = button("Save curve…", "As a table or a plot", self._save_curve)
+        self.is_open = button(
+            "This is open",
+            "Nothing is in the beam here: make it the reference",
+            lambda: self.marked_open.emit(maps.handles.region()),
+        )
         self.profile, self.reading = ProfilePlot(theme, maps), Label(wrap=True)
         self.table = TextTable(theme, ("#", "Measurement"), 1, wrap=True)
         self.table.horizontalHeader().hide()
@@ -51,12 +60,14 @@ class MeasureCard(Card):
         for place, share in enumerate((2, 3, 3)):
             body.setStretch(place, share)
         super().__init__(
-            "Measure", body, beside=(self.tool, None, self.save, self.keep, self.remove)
+            "Measure",
+            body,
+            beside=(self.tool, None, self.is_open, self.save, self.keep, self.remove),
         )
         self.tool.currentTextChanged.connect(self._take_tool)
         maps.handles.moved.connect(self._ask)
         maps.drawn.connect(self._ask)
-        self.curve.changed.connect(self._allow_saving)
+        self.curve.changed.connect(self._offer_buttons)
         self._show([])
 
     @property
@@ -98,7 +109,7 @@ class MeasureCard(Card):
         self.table.fill(rows)
         self.keep.setEnabled(isinstance(present, Measured))
         self.remove.setEnabled(bool(rows))
-        self._allow_saving()
+        self._offer_buttons()
         if self._maps.result:
             drawn = answers if self._maps.handles.shape == "point" else answers[:-1]
             found = (each for each in drawn if isinstance(each, Measured))
@@ -124,8 +135,10 @@ class MeasureCard(Card):
         present = self._answers[-1] if self._answers else None
         return present if isinstance(present, Profile) else self.curve.found
 
-    def _allow_saving(self) -> None:
+    def _offer_buttons(self) -> None:
         self.save.setVisible(self.tool.currentText() == "Profile" or self.curve.applies)
+        of_one_image = self._maps.result is not None and self._film.series is None
+        self.is_open.setVisible(of_one_image and self._maps.handles.shape in ("box", "circle"))
         self.save.setEnabled(self._curve() is not None)
 
     def _save_curve(self) -> None:

@@ -72,6 +72,9 @@ class ReviewPage(StepPage):
         self.setLayout(row(split("review", {left: (340, 0), right: (1000, 1)})))
         self.browser.chosen.connect(self._choose)
         self.choices.changed.connect(self._reconstruct)
+        self.measuring.marked_open.connect(
+            lambda area: self.choices.reference.use(area, "the open area")
+        )
         station.review_wanted.connect(self.open)
         station.computing_changed.connect(self._allow_export)
         self._poll = QTimer(self, interval=200)
@@ -98,7 +101,7 @@ class ReviewPage(StepPage):
 
         def take(found: list[Listing] | None) -> None:
             if found is None:
-                self.choices.calibration.use(paths[0])
+                self.choices.calibration.use(paths[0], paths[0].name)
             else:
                 self._choose(found)
                 self.browser.look(paths[0].parent, select=paths)

@@ -34,8 +34,7 @@ class RegionCurvePlot(CurvePlot):
         self._asking.cancel()
         self._show(None)
         if series is not None and self.applies:
-            region = handles.box() if handles.shape == "box" else handles.circle()
-            work = partial(series.measure, region, self._maps.leading)
+            work = partial(series.measure, handles.region(), self._maps.leading)
             self._asking.ask(work, self._show, lambda error: None)  # The frame's own mean says why.
 
     def _show(self, found: RegionCurve | None) -> None:

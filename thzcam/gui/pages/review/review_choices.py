@@ -11,6 +11,7 @@ from thzcam.gui.widgets.basics import Card, Choice, Label, form, row, tipped
 from thzcam.gui.widgets.file_choice import FileChoice
 from thzcam.gui.widgets.numbers import NumberBox
 from thzcam.optics.limits import MAX_MASKS
+from thzcam.results.measuring.regions import Outline
 from thzcam.workflows.catalogue import Listing
 
 _SCENES = {"automatic": "auto", "amplitude only": "real", "amplitude and phase": "complex"}
@@ -88,6 +89,8 @@ class ReviewChoices(Card):
             self._rows.setRowVisible(field, not kinds & FILM_KINDS)
         self._rows.setRowVisible(self.every, "recording" in kinds)
         self.pair.setCurrentIndex(0 if len({each.sample for each in listings}) > 1 else 2)
+        if isinstance(self.reference.value(), Outline):  # It may not be open in another sample.
+            self.reference.reset()
         for box in (self.index, self.every):
             with QSignalBlocker(box):
                 box.setValue(box.minimum())
