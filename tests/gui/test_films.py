@@ -11,9 +11,9 @@ def test_a_time_lapse_is_one_row_that_plays_and_gives_a_curve_and_a_film(operato
     levels = iter([0.8, 0.6, 0.4, 0.4])
     with thzcam.Camera.open(operator.bench_file(shape=(12, 12))) as camera:
         place = virtual_bench_of(camera).place
-        place(np.pad(np.full((8, 8), next(levels)), 2))
+        place(np.pad(np.full((6, 6), next(levels)), 3, constant_values=1))
         for _ in time_lapse(camera, operator.folder / "leaf.h5", 3, count=100, sample="Leaf"):
-            place(np.pad(np.full((8, 8), next(levels)), 2))
+            place(np.pad(np.full((6, 6), next(levels)), 3, constant_values=1))
     operator.launch()
     page = operator.turn_to("Review")
     operator.wait(page.browser.table.texts)
@@ -26,7 +26,9 @@ def test_a_time_lapse_is_one_row_that_plays_and_gives_a_curve_and_a_film(operato
     operator.click(page.film.play)
     operator.choose(page.measuring.tool, "Mean in a box")
     operator.wait(lambda: page.measuring.save.isEnabled() and page.export.isEnabled())
-    np.testing.assert_allclose(page.measuring.curve.curve.yData, [0.8, 0.6, 0.4], atol=0.05)
+    drawn = page.measuring.curve.curve.yData
+    np.testing.assert_allclose(drawn, page.film.series.measure(page.maps.handles.region()).mean)
+    np.testing.assert_allclose(np.diff(drawn), -0.2, atol=0.05)
     for button, name in ((page.measuring.save, "curve.csv"), (page.export, "leaf.gif")):
         operator.will_pick(path := operator.home / name)
         operator.click(button)

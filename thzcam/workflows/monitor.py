@@ -112,7 +112,7 @@ def upright_signal(x: _Map, y: _Map, optics: Optics, units: str) -> _Map:
     x = np.where(np.isfinite(x), x, np.nan)
     if units.startswith("dB"):  # Below 0, more is still more.
         return x
-    if str(optics.detection) == "field":
+    if optics.detection == "field":
         return np.hypot(x, y)
     signal = project(x, y, signal_phase_deg(x, y) or 0.0)
     return -signal if np.nansum(signal) < 0 else signal

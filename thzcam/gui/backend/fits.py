@@ -32,7 +32,7 @@ def fit_bench(paths: Sequence[Path], empty: Path | None, stop: Stop = None) -> F
     from thzcam_calibration import calibrate
 
     fit = calibrate(paths, empty=empty, stop=stop)
-    evidence = fit.standoff_scan, (fit.measured - fit.fitted)[fit.kept], fit.units
+    evidence = fit.standoff_scan, np.real(fit.measured - fit.fitted)[fit.kept], fit.units
     beam = fit.beam_map(), Grid(fit.optics.shape, fit.optics.pixel_mm)
     return FitReport(fit.table(), fit.determined, fit.warnings, *evidence, *beam, pickle.dumps(fit))
 

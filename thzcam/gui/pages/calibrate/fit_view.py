@@ -26,7 +26,11 @@ class FitView(QWidget):
         self.amplitude, self.phase = MapView(theme), MapView(theme)
         charts = row(
             Card("Search for the stand-off", self.hint, self._scan),
-            Card("Measured less fitted", Label("plain noise is good", "muted"), self._residuals),
+            Card(
+                "Measured less fitted",
+                Label("plain noise in each run is good", "muted"),
+                self._residuals,
+            ),
         )
         beam = row(
             Card("The beam's amplitude", self.amplitude), Card("Its phase (rad)", self.phase)
