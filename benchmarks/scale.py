@@ -18,10 +18,22 @@ JOBS = (  # Side, masks, method, stand-offs, target.
     (64, 2048, "deepinit-pnp", 1, "1 GB"),
     (128, 4096, "tv", 1, ""),
     (128, 4096, "deepinit-pnp", 1, "10 s, 1 GB"),
+    (128, 4096, "rough", 1, "30 s, 1 GB"),
     (256, 8192, "deepinit-pnp", 1, "90 s, 4 GB"),
     (28, 392, "deepinit-pnp", 2, "2 s"),
     (64, 2048, "deepinit-pnp", 2, "20 s"),
 )
+ROUGH = {
+    "drift": 0.05,
+    "lag": 0.1,
+    "true": {
+        "standoff_mm": 11,
+        "beam_tilt_deg": (0.5, -0.3),
+        "beam_radius_mm": 3000,
+        "leak": 0.2,
+        "echo": 0.3,
+    },
+}
 
 
 def timed(runs: list[thzcam.Run], method: str) -> tuple[thzcam.Result, float, float]:
@@ -44,13 +56,14 @@ def timed(runs: list[thzcam.Run], method: str) -> tuple[thzcam.Result, float, fl
 if __name__ == "__main__":
     for side, count, method, standoffs, target in JOBS:
         scene, optics = "stencil" if standoffs == 1 else "wedge", paper_optics(side)
+        sim = ROUGH if method == "rough" else {}
         measured = [
-            measure(scene, count, optics=optics.at_standoff(10 + 4 * i), seed=i)
+            measure(scene, count, optics=optics.at_standoff(10 + 4 * i), seed=i, **sim)
             for i in range(standoffs)
         ]
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             result, seconds, peak_gb = fresh.submit(
-                timed, [run for run, _ in measured], method
+                timed, [run for run, _ in measured], "deepinit-pnp" if sim else method
             ).result()
         truth = measured[0][1]
         if standoffs == 1:

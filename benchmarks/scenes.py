@@ -79,10 +79,12 @@ def measure(
     masks: str = "bernoulli",
     optics: thzcam.Optics | None = None,
     seed: int = 0,
+    true: dict | None = None,
     **settings: float,
 ) -> tuple[thzcam.Run, np.ndarray]:
     """A run on the simulator, and the truth."""
-    camera = simulated_camera(optics or paper_optics(), SimSettings(seed=seed, **settings))
+    sim = SimSettings(seed=seed, optics=true or {}, **settings)
+    camera = simulated_camera(optics or paper_optics(), sim)
     bench = virtual_bench_of(camera)
     bench.place(scene)
     with tempfile.TemporaryDirectory() as folder:

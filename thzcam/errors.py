@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
-from numbers import Integral
 
 
 class Error(Exception):
@@ -58,8 +57,3 @@ def unknown_name(what: str, name: object, known: Iterable[str]) -> InputError:
 def require_choice(what: str, name: object, known: Iterable[str]) -> None:
     if not isinstance(name, Hashable) or name not in (known := tuple(known)):
         raise unknown_name(what, name, known)
-
-
-def require_whole(what: str, value: object, at_least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < at_least:
-        raise InputError(f"{what} must be a whole number, {at_least} or more, not {value!r}.")

@@ -43,15 +43,27 @@ Count = Annotated[Whole, Field(ge=1)]
 
 def valid(name: str, value: object, annotation: Any) -> Any:
     """`value` as the annotation's type. A choice among words may be in any letter case."""
+    return _checker(annotation)(name, value)
+
+
+@cache
+def _checker(annotation: Any) -> Callable[[str, object], Any]:
     choices = get_args(annotation) if get_origin(annotation) is Literal else ()
-    if choices and all(isinstance(choice, str) for choice in choices):
+    # In a tuple, since pydantic takes no configuration for a bare dataclass.
+    adapter = TypeAdapter(tuple[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+
+    def choose(name: str, value: object) -> object:
         require_choice(name, word := value.lower() if isinstance(value, str) else value, choices)
         return word
-    try:
-        return _adapter(annotation).validate_python((value,))[0]
-    except ValidationError as error:
-        reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
-        raise InputError(f"{name} cannot be {_brief(value)}. {reason}.") from None
+
+    def convert(name: str, value: object) -> Any:
+        try:
+            return adapter.validate_python((value,))[0]
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ").rstrip(".")
+            raise InputError(f"{name} cannot be {_brief(value)}. {reason}.") from None
+
+    return choose if choices and all(isinstance(choice, str) for choice in choices) else convert
 
 
 def numbers(name: str, values: object) -> NDArray[Any]:
@@ -92,8 +104,8 @@ def checked(
 def check_fields(instance: object) -> None:
     """For a dataclass's `__post_init__`, frozen or not."""
     values, kind = vars(instance), cast(Hashable, type(instance))
-    for name, annotation in _annotations(kind).items():
-        values[name] = valid(name, values[name], annotation)
+    for name, check in _checkers(kind).items():
+        values[name] = check(name, values[name])
 
 
 def build(factory: Callable[..., Built], options: Mapping[str, Any], table: str) -> Built:
@@ -122,9 +134,9 @@ def _annotations(annotated: Any) -> dict[str, Any]:
 
 
 @cache
-def _adapter(annotation: Any) -> TypeAdapter[Any]:
-    # In a tuple, since pydantic takes no configuration for a bare dataclass.
-    return TypeAdapter(tuple[annotation], config=ConfigDict(arbitrary_types_allowed=True))
+def _checkers(kind: Any) -> dict[str, Callable[[str, object], Any]]:
+    """Hashing an annotation takes longer than checking a value, and fits make many `Optics`."""
+    return {name: _checker(annotation) for name, annotation in _annotations(kind).items()}
 
 
 def _brief(value: object) -> str:

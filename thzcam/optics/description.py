@@ -27,9 +27,9 @@ def _far_or_infinite(distance_mm: float) -> float:
 
 
 def _amplitude(value: object) -> complex:
-    parts = (value.real, value.imag) if isinstance(value, Complex) else value
-    amplitude = complex(*valid("An amplitude", parts, tuple[Finite, Finite]))
-    if abs(amplitude) >= 1:
+    if not isinstance(value, Complex):
+        value = complex(*valid("An amplitude", value, tuple[Finite, Finite]))
+    if not abs(amplitude := complex(value)) < 1:
         raise ValueError("The size of this amplitude should be below 1")
     return amplitude
 

@@ -170,8 +170,8 @@ class Transfer:
         if self._finer is None:
             return self.bucket_weights(masks)
         fine = self._finer.bucket_weights(masks.repeat(_FINER, -2).repeat(_FINER, -1))
-        rows = sum(fine[..., row::_FINER, :] for row in range(_FINER))
-        return np.asarray(sum(rows[..., col::_FINER] for col in range(_FINER)) / _FINER**2)
+        rows = fine.reshape(*fine.shape[:-2], self.plane[0], _FINER, -1).mean(axis=-2)
+        return np.asarray(np.mean([rows[..., col::_FINER] for col in range(_FINER)], axis=0))
 
     @cached_property
     def _finer(self) -> "Transfer | None":

@@ -15,7 +15,7 @@ Reals = NDArray[np.float32]
 Complexes = NDArray[np.complex64]
 
 _CORES = os.cpu_count() or 1
-_MIN_WORK_PER_THREAD = 12_000_000
+_MIN_WORK_PER_THREAD = 12_000_000  # About a millisecond, or ten times the start of a thread.
 _TILE = 8192  # Pixels, so that the weights stay in the cache while the masks stream past.
 
 

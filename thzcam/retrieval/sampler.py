@@ -14,12 +14,13 @@ from thzcam.retrieval.whitening import Spectrum
 
 Denoise = Callable[[Array, float], Array]
 
-_RIDGE_PER_NOISE = 3.0
+# These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
+_RIDGE_PER_NOISE = 3.0  # It would be 1 if the prior's errors were white.
 _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
-_ERROR_PER_SPREAD = 2.15  # The draws agree more than they should. Measured on simulated scenes.
+_ERROR_PER_SPREAD = 2.15  # The draws agree more than they should. See benchmarks/rough_benches.py.
 _MEMORY = 0.5  # How much of a correction is applied again in the next step.
-_GAIN, _GAIN_RANGE = 0.6, (1.0, 2.0)
-_SATURATED, _HEADROOM_RATE = 0.88, 3.0
+_GAIN, _GAIN_RANGE = 0.6, (1.0, 2.0)  # Of the overshoot.
+_SATURATED, _HEADROOM_RATE = 0.88, 3.0  # From which level, and how fast, a map's scale follows.
 
 
 @dataclass(frozen=True)

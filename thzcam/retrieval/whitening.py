@@ -13,8 +13,9 @@ import numpy as np
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY, Jacobian, Problem
 
+# Enough vectors for the coarse masks of a long run, and the most that one is weighted down by.
 _STEEP_RANK, _MAX_DEPTH = 48, 30
-_BRIGHT = np.float32(1e4)
+_BRIGHT = np.float32(1e4)  # Any factor that lifts every field above the dim ones.
 
 
 @dataclass(frozen=True)

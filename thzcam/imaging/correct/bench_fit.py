@@ -25,11 +25,8 @@ Solver = Callable[[Problem, Array], Array]  # Finds the scene anew, from the las
 
 _NUDGE = 0.01  # Of finite differences, in spreads: well above single precision, and still linear.
 _LONGEST_STEP = 1.5  # In spreads.
-_UNSEEN = (
-    2.0  # The scene takes up about half of an error of the optics, and the misfit shows the rest.
-)
-_MOMENTUM = 0.5
-_BIAS = 1.5
+_MOMENTUM = 0.5  # Which doubles the pace along what the scene takes up more of.
+_BIAS = 1.5  # The misfit is not all noise: 1.5 to 4 times its size give the same images.
 # How far a solver's scene is off in ways that mimic the optics: in scale, floor and sharpness.
 _SCALE_SD, _FLOOR_SD, _SHARPNESS_SD = 10.0, 0.03, 0.05
 
@@ -37,7 +34,6 @@ _SCALE_SD, _FLOOR_SD, _SHARPNESS_SD = 10.0, 0.03, 0.05
 class Step(NamedTuple):
     change: Values  # Of the vector.
     covariance: Values
-    explained: float  # The share of the misfit that it accounts for.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +43,10 @@ class BenchFit:
     corrected: Corrected
     space: Space
     vector: Values
+    unseen: float  # The scene takes up part of an error: this is the whole, over the misfit left.
     solved: Array | None = None  # By another solver than the quick fit's.
     last_step: Values | float = 0.0
+    held: tuple[str, ...] = ()  # Parameters that steps leave alone.
 
     @property
     def scene(self) -> Array:
@@ -61,6 +59,10 @@ class BenchFit:
     @property
     def cost(self) -> float:
         return self.corrected.quick.cost
+
+    @property
+    def score(self) -> float:
+        return self.corrected.quick.score
 
     def at(self, vector: Values, solver: Solver | None = None) -> Self:
         vector, scene = vector.clip(*self.space.bounds), self.scene
@@ -90,12 +92,15 @@ class BenchFit:
     @cached_property
     def step(self) -> Step:
         problem, scene = self.corrected.quick.problem, self.scene
-        moving = np.not_equal(self.space.names, "blur_mm2")  # The solvers' own softness hides it.
+        readings = self.corrected.observations.readings
+        # The solvers' own softness hides the slope of a blur.
+        moving = ~np.isin(self.space.names, ("blur_mm2", *self.held))
         predicted, count = problem.predict(scene), int(moving.sum())
         flaws = (_FLOOR_SD * scene.mean(), _SHARPNESS_SD * laplace(scene))
         of_scene = [_SCALE_SD * predicted, *(problem.predict(scene + f) - predicted for f in flaws)]
-        weights = 1 / (problem.reading_scale * self.corrected.observations.readings.traits.grain)
-        misfit = _UNSEEN * problem.relevant((problem.readings - predicted) * weights)
+        weights = 1 / (problem.reading_scale * readings.traits.grain)
+        misfit = problem.relevant((problem.readings - predicted) * weights)
+        misfit = np.where(readings.coding, self.unseen, 1) * misfit
         columns = problem.relevant(np.vstack([self._slopes(moving), of_scene]) * weights)
         noise = _BIAS * np.linalg.norm(misfit) / np.sqrt(problem.degrees_of_freedom) + TINY
         design = np.vstack([columns.T / noise, np.eye(len(columns))])
@@ -105,11 +110,9 @@ class BenchFit:
         )
         bounds = lowest.clip(min=-_LONGEST_STEP), highest.clip(max=_LONGEST_STEP)
         amounts = lsq_linear(design, np.r_[misfit / noise, pull], bounds, "bvls").x
-        flawed = misfit - np.linalg.lstsq(columns[count:].T, misfit)[0] @ columns[count:]
-        explained = 1 - np.sum((misfit - amounts @ columns) ** 2) / (np.sum(flawed**2) + TINY)
         spread_out = np.eye(len(moving))[:, moving]
         covariance = spread_out @ np.linalg.inv(design.T @ design)[:count, :count] @ spread_out.T
-        return Step(spread_out @ amounts[:count], covariance, float(explained))
+        return Step(spread_out @ amounts[:count], covariance)
 
     def _slopes(self, moving: Chosen) -> Values:
         """What each parameter adds to the readings, at a gain that keeps their sensitivity.

@@ -13,14 +13,21 @@ from thzcam.readings.sequence import Chosen
 from thzcam.retrieval.mask_products import combine_masks
 from thzcam.retrieval.operators import Array
 
-_BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)
+_BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than the cost's noise.
+_WORTH_A_BLUR = 0.92  # Shaded scenes, such as photographs, gain a few per cent from a false one.
 _STANDOFF_TRIALS = 9  # About a depth of focus apart.
-_FIRST_STEPS, _TRIAL_STEPS, _LAST_STEPS, _LEARNED_STEPS = 5, 3, 2, 6
-_WELL_FITTED = 0.15
+_STEPS, _RIVALS = 3, 3  # A step about halves the error, so three show where a start leads.
+_LEARNED_STEPS = 4
+_WITHIN_REACH = 1.25  # Steps seldom lower a cost by more, against another start's.
+_COSTLY = (*GROUPS["echo"], *GROUPS["waist"])  # They make no start better than another.
+_OF_WAVE = (*_COSTLY, *GROUPS["tilt"], *GROUPS["curvature"], *GROUPS["standoff"], "leak_imag")
+_WELL_FITTED = 0.15  # Unexplained, as on a right bench. Below it no other minimum is better.
+# On a right bench, no small move lowers the cost below the first less the second over the root of
+# the readings.
 _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
 _EDGE_PHASE_RAD = 1.7  # Between starts of the wavefront, each of which draws in about half of that.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.1  # Three standard errors, and a size that matters.
-_DOUBT_DRAWS = 4
+_DOUBT_DRAWS = 4  # As many as the sampler has chains.
 
 
 def is_suspect(entered: BenchFit) -> bool:
@@ -39,24 +46,26 @@ def is_suspect(entered: BenchFit) -> bool:
 
 
 def search(entered: BenchFit) -> BenchFit:
-    starts = dict.fromkeys([entered, *_foci(entered)])
-    best = with_best_blur(_best(start.descended(_FIRST_STEPS) for start in starts))
+    # The first steps set the leak and the detector, whose misfit would drown that of any other.
+    near = entered.descended(_STEPS)
+    rough = replace(_reset(near, _OF_WAVE), held=_COSTLY)
+    best = _best([near, *(start.descended(_STEPS) for start in _foci(rough))])
     if best.corrected.quick.unexplained > _WELL_FITTED:
-        trials = [entered.at(vector).descended(_TRIAL_STEPS) for vector in _wavefronts(entered)]
-        leading = sorted(trials, key=lambda fit: fit.cost)[:2]
-        best = _best([best, *(_foci(trial)[0].descended(_FIRST_STEPS) for trial in leading)])
-    return with_best_blur(best.descended(_LAST_STEPS)).descended(_LAST_STEPS)
+        starts = sorted(map(rough.at, _wavefronts(rough)), key=lambda fit: fit.cost)[:_RIVALS]
+        trials = sorted((start.descended(2) for start in starts), key=lambda fit: fit.cost)
+        best = _best([best, *(_foci(trial)[0].descended(_STEPS) for trial in trials[:1])])
+    return _with_best_blur(replace(best, held=()).descended(_STEPS)).descended(1)
 
 
 def polished(fit: BenchFit, solver: Solver | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
-    steps = _LEARNED_STEPS if solver else 0
-    fit = fit.at(fit.vector, solver).descended(steps - _LAST_STEPS, solver)
-    kept = _evident(fit)
-    spreads = Parameters(*fit.space.spreads * np.isin(Parameters._fields, kept))
-    space = Space(fit.space.entered, spreads, fit.space.standoff_range_mm)
-    narrowed = replace(fit, space=space).at(space.vector(fit.parameters), solver)
-    return narrowed.descended(_LAST_STEPS * bool(kept), solver)
+    fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
+    if fit.parameters.blur_mm2:  # It may have stood in for something that is now right.
+        fit = replace(_with_best_blur(fit), solved=fit.scene)
+    space, vector = _evident(fit)
+    return (
+        replace(fit, space=space).at(vector, solver).descended(_STEPS * bool(space.names), solver)
+    )
 
 
 def doubt_of(fit: BenchFit) -> Array:
@@ -68,19 +77,29 @@ def doubt_of(fit: BenchFit) -> Array:
     )
 
 
-def with_best_blur(fit: BenchFit) -> BenchFit:
+def _reset(fit: BenchFit, names: tuple[str, ...]) -> BenchFit:
+    return fit.at(np.where(np.isin(fit.space.names, names), fit.space.origin, fit.vector))
+
+
+def _with_best_blur(fit: BenchFit) -> BenchFit:
+    """The cost's dip lies at too little blur, so the prediction error has the last word."""
     pixel_mm = fit.corrected.observations.optics.pixel_mm
-    return _best([fit, *_along(fit, "blur_mm2", (np.array(_BLURS_PX) * pixel_mm) ** 2)])
+    trials = _along(fit, "blur_mm2", (np.array(_BLURS_PX) * pixel_mm) ** 2) or [fit]
+    dip = 0
+    while dip + 1 < len(trials) and trials[dip + 1].cost < 1.02 * trials[dip].cost:
+        dip += 1
+    best = _best(trials[max(0, dip - 2) : dip + 2]) if dip else trials[0]
+    return best if best.score < _WORTH_A_BLUR * trials[0].score else trials[0]
 
 
 def _foci(fit: BenchFit) -> list[BenchFit]:
     """The two best dips of the cost against the stand-off."""
     standoffs_mm = np.linspace(*fit.space.standoff_range_mm, _STANDOFF_TRIALS)
-    trials = _along(fit, "standoff_mm", standoffs_mm)
+    trials = _along(fit, "standoff_mm", standoffs_mm) or [fit]
     costs = np.pad([trial.cost for trial in trials], 1, constant_values=np.inf)
     is_dip = (costs[1:-1] <= costs[:-2]) & (costs[1:-1] < costs[2:])
     dips = sorted(compress(trials, is_dip), key=lambda trial: trial.cost)[:2]
-    return [fit if np.allclose(dip.vector, fit.vector) else dip for dip in dips] or [fit]
+    return [dip for dip in dips if dip.cost <= _WITHIN_REACH * dips[0].cost] or [fit]
 
 
 def _along(fit: BenchFit, name: str, values: Values) -> list[BenchFit]:
@@ -89,10 +108,10 @@ def _along(fit: BenchFit, name: str, values: Values) -> list[BenchFit]:
 
 
 def _best(fits: Iterable[BenchFit]) -> BenchFit:
-    return min(fits, key=lambda fit: fit.corrected.quick.score)
+    return min(fits, key=lambda fit: fit.score)
 
 
-def _evident(fit: BenchFit) -> list[str]:
+def _evident(fit: BenchFit) -> tuple[Space, Values]:
     """Drops the least evident group in turn, and lets the others take over what it explained."""
     names = np.array(fit.space.names)
     moved, covariance = fit.vector - fit.space.origin, fit.step.covariance
@@ -108,7 +127,10 @@ def _evident(fit: BenchFit) -> list[str]:
         group = groups.pop(int(np.argmin(found)))
         shares = covariance[:, group] @ np.linalg.pinv(covariance[np.ix_(group, group)])
         moved, covariance = moved - shares @ moved[group], covariance - shares @ covariance[group]
-    return [str(name) for group in groups for name in names[group]]
+    kept = np.any([np.zeros(len(names), bool), *groups], axis=0)
+    spreads = Parameters(*fit.space.spreads * np.isin(Parameters._fields, names[kept]))
+    space = Space(fit.space.entered, spreads, fit.space.standoff_range_mm)
+    return space, space.origin + moved[kept]
 
 
 def _wavefronts(fit: BenchFit) -> Iterator[Values]:

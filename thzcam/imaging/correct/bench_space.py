@@ -3,7 +3,6 @@
 import numpy as np
 
 from thzcam.imaging.correct.faults import Corrected
-from thzcam.optics.model import Optics
 from thzcam.optics.parameters import GROUPS, OF_DETECTOR, Parameters, Space, widest_spreads
 from thzcam.optics.resolution import resolution_mm
 
@@ -24,14 +23,11 @@ _USUAL_SHARES = Parameters(
     compression=0.5,
     log_exponent=0.4,
 )
-_CALIBRATED_SHARE = 0.3
+_CALIBRATED_SHARE = 0.3  # Of that, for what may have been touched since a calibration.
 _OF_SAMPLE = (*GROUPS["standoff"], *GROUPS["echo"])  # No calibration knows how a sample is mounted.
-STANDOFF_RANGE, _GAP_DEPTHS = 0.4, 7  # The share of the entry, and the least, in depths of focus.
+_STANDOFF_RANGE = 0.4  # Of the entry. A ruler does far better.
+_GAP_DEPTHS = 7  # Of focus, within which a gap is sought where 0 was entered.
 _MAX_BUCKET_ENTRIES = 2**20  # A bucket's model propagates every mask again for each trial.
-
-
-def depth_of_focus_mm(optics: Optics) -> float:
-    return 4 * resolution_mm(optics) ** 2 / optics.wavelength_mm
 
 
 def space_of(corrected: Corrected, may_refocus: bool) -> Space:
@@ -39,8 +35,8 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
     optics, readings = observations.optics, observations.readings
     typical = observations.as_read(observations.signal)[corrected.used & readings.coding]
     size = float(np.median(abs(typical - optics.offset))) or 1.0
-    reach_mm = max(STANDOFF_RANGE * optics.standoff_mm, _GAP_DEPTHS * depth_of_focus_mm(optics))
-    reach_mm = reach_mm if optics.standoff_mm == 0 else STANDOFF_RANGE * optics.standoff_mm
+    depth_mm = 4 * resolution_mm(optics) ** 2 / optics.wavelength_mm
+    reach_mm = _STANDOFF_RANGE * optics.standoff_mm or _GAP_DEPTHS * depth_mm
     widest = widest_spreads(optics, size)._replace(standoff_mm=optics.standoff_mm or 4 * reach_mm)
     shares = _USUAL_SHARES._asdict()
     if readings.runs[0].info.calibration_uuid:
@@ -53,15 +49,12 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
         free = {*OF_DETECTOR, *(GROUPS["standoff"] if small and optics.standoff_mm else ())}
     if observations.of_field:  # A receiver is linear, and its zero has two parts.
         free -= {*OF_DETECTOR}
-    if not (may_refocus and _can_model(optics, optics.standoff_mm + reach_mm)):
+    # With pixels of many wavelengths, a stand-off of 0 stands for a lens and not for contact.
+    behind_lens = optics.standoff_mm == 0 and optics.pixel_mm > 4 * optics.wavelength_mm
+    if behind_lens or not may_refocus:
         free -= {"standoff_mm"}
     if observations.absolute:  # The gain has a unit, which depends on the exponent.
         free -= {"log_exponent"}
     spreads = Parameters(**{name: getattr(widest, name) * shares[name] for name in free})
     nearest_mm = max(0.0, optics.standoff_mm - reach_mm)
     return Space(Parameters.of(optics), spreads, (nearest_mm, optics.standoff_mm + reach_mm))
-
-
-def _can_model(optics: Optics, standoff_mm: float) -> bool:
-    """Not with light on large pixels, where a stand-off of 0 stands for a lens."""
-    return optics.standoff_mm > 0 or optics.pixel_mm < 4 * optics.wavelength_mm

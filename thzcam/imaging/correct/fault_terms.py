@@ -14,9 +14,11 @@ from thzcam.storage.run import Role
 # so that a leak or a saturating detector is not taken for drift.
 LAG, OFFSET, OPEN, DRIFT = 0, 1, 2, slice(3, None)
 
+# The drift may spend about 3 % of the readings, and follow up to six swings in a stretch.
 _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER = 30, 20
 _READINGS_PER_REFERENCE = 5  # What a reference counts for where only references tell.
 # In squared standard errors: what a fault must explain to count, and each of its terms on top.
+# Noise alone passes that in about one run of 5,000.
 _EVIDENCE, _EVIDENCE_PER_TERM = 12.0, 3.0
 
 

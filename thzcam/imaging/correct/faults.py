@@ -18,8 +18,9 @@ from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role
 
 MIN_READINGS = 40  # With fewer, corrected cannot be told from the scene.
-_MAX_ROUNDS = 10
-_CLEARLY = 0.9
+_MAX_ROUNDS = 10  # Three faults at once settle in about five.
+_CLEARLY = 0.9  # The quick fit's own bias moves its score by up to a tenth.
+# Undoing more would amplify the noise over fivefold, or a source by over a factor of two.
 _MAX_LAG, _DRIFT_RANGE = 0.8, (-0.5, 1.0)
 
 

@@ -11,9 +11,11 @@ from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY, Problem
 from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
 
-_COMPLEX_STEPS = 80
-_USUAL_OPTIMISM = 3.0
-_FAINT = 0.4
+_COMPLEX_STEPS = 80  # The phases have to turn into place first.
+_USUAL_OPTIMISM = 3.0  # What half as many Bernoulli masks as pixels give.
+_FAINT = 0.4  # The contrast of a scene that is hardly worth imaging.
+# A wrong model scores better by up to a tenth through the penalty's own bias, and by chance by the
+# second over the root of the readings. benchmarks/rough_benches.py counts what is then invented.
 _BETTER, _BY_CHANCE = 0.9, 1.2
 
 
@@ -72,7 +74,7 @@ class QuickFit:
     def rival(self, problem: Problem, is_complex: bool | None = None) -> "QuickFit":
         """A fit to another model of the readings, whose cost compares with this one's."""
         kind = self.is_complex if is_complex is None else is_complex
-        return QuickFit(problem, kind, steep=self.fit.steep)
+        return QuickFit(problem, kind, steep=self.fit.steep if self.steep is None else self.steep)
 
     @cached_property
     def predicted(self) -> Array:

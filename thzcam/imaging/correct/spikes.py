@@ -8,6 +8,7 @@ from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import SPIKE_SD, Chosen
 from thzcam.retrieval.operators import Array
 
+# Stricter before there is a fit to judge by, and looser for what is only set aside for a round.
 _FIRST_SIGHT_SD, _SUSPECT_SD = SPIKE_SD + 2, SPIKE_SD - 2
 _ORDERED_MARGIN = 4.0  # A scene may resemble one of a set of regular patterns and none of the rest.
 _MAX_SHARE = 0.2  # More than this are no spikes: the model is wrong.

@@ -45,7 +45,9 @@ def with_bench_fitted(entered: Corrected, request: Request, solver: Solver | Non
     if traits.signed or not traits.redundant or not _masks_work(entered):
         return entered
     space = space_of(entered, may_refocus=request.standoff_mm is None)
-    start = _under_own_faults(BenchFit(entered, space, space.origin), entered)
+    # Above 2, a step would overshoot for ever along what the scene takes up none of.
+    unseen = min(2.0, 1 + entered.quick.problem.pixels / entered.count / 2)
+    start = _under_own_faults(BenchFit(entered, space, space.origin, unseen), entered)
     if not is_suspect(start) or not (best := search(start)).corrected.quick.beats(
         start.corrected.quick
     ):

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter
 
 from thzcam.results.result import Image
 
-_WINDOW_PX, _FAINTEST = 2, 0.03
+_WINDOW_PX, _FAINTEST = 2, 0.03  # SSIM's own: the spread of its 7 pixels, and its constant K2.
 
 
 def structure_in_doubt(values: Image, sd: Image) -> float:

@@ -11,7 +11,7 @@ from thzcam.errors import InputError
 from thzcam.retrieval.published.problem import MatrixProblem, Vector
 from thzcam.validation import NotNegative, Whole
 
-_RAMP_ITERATIONS = 330
+_RAMP_ITERATIONS = 330  # Candès, Li and Soltanolkotabi's τ₀.
 _RELAXATION = 0.85  # Steps that end at the very bottom zigzag, and need twice the iterations.
 
 

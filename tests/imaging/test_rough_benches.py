@@ -1,0 +1,115 @@
+"""A bench that differs from its entry is found from the sample's own readings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import thzcam
+from thzcam.optics.masks import bernoulli, hadamard
+from thzcam.optics.transfer import Transfer
+from thzcam.retrieval.operators import PackedOperator, bench_operator
+
+
+def kinds(notes):
+    return {note.kind for note in notes}
+
+
+def fitted_scale(result, truth):
+    return replace(result, image=result.image * truth.sum() / result.image.sum())
+
+
+def test_a_bench_that_was_set_up_with_a_ruler_is_found(measure, ssim):
+    true = {"standoff_mm": 11.0, "beam_tilt_deg": (1.2, -0.7), "leak": 0.2, "beam_radius_mm": -200}
+    run, truth = measure(truth=true | {"gain": -3e-7}, gain=None, lag=0.1, drift=0.05)
+    result = thzcam.reconstruct(run)
+    assert ssim(fitted_scale(result, truth), truth) > 0.95
+    assert result.optics.standoff_mm == pytest.approx(11, abs=0.4)
+    assert result.optics.beam_tilt_deg == pytest.approx((1.2, -0.7), abs=0.2)
+    assert result.optics.leak.real == pytest.approx(0.2, abs=0.04)
+    assert kinds(result.corrections) >= {"standoff", "tilt", "leak", "curvature", "lag", "drift"}
+    assert (result.phase, result.warnings) == (None, [])
+    assert result.uncertainty.max() <= 0.5
+
+
+@pytest.mark.parametrize(
+    ("entered", "name", "value", "within", "kind"),
+    [
+        ({}, "echo", -0.2 + 0.35j, 0.1, "echo"),
+        ({"standoff_mm": 0}, "standoff_mm", 5.0, 0.5, "standoff"),
+        ({"gain": None}, "response_exponent", 0.5, 0.07, "exponent"),
+        ({}, "blur_mm", 0.5, 0.2, "blur"),
+    ],
+)
+def test_one_trouble_is_found_and_passes_for_no_fault(
+    measure, ssim, entered, name, value, within, kind
+):
+    run, truth = measure("letter-f", truth={name: value}, **entered)
+    result = thzcam.reconstruct(run)
+    assert ssim(fitted_scale(result, truth), truth) > 0.9
+    assert getattr(result.optics, name) == pytest.approx(value, abs=within)
+    assert kind in kinds(result.corrections)
+    assert not kinds(result.corrections) & {"drift", "lag", "spikes", "phase"}
+
+
+def test_the_live_image_takes_the_fit_up(measure, ssim):
+    run, truth = measure(count=330, truth={"beam_tilt_deg": (0, 1.5)})
+    imager = thzcam.LiveImager()
+    for taken in range(30, len(run), 20):
+        result = imager.update(run[:taken])
+    assert result.optics.beam_tilt_deg == pytest.approx((0, 1.5), abs=0.3)
+    assert ssim(result, truth) > 0.9
+    assert "incomplete" not in kinds(result.corrections)
+
+
+@pytest.mark.parametrize("scene", ["stencil", "wedge"])
+def test_the_kind_of_scene_is_the_same_behind_a_lens_and_a_kilometre_off(measure, scene):
+    run, _ = measure(scene, gain=None, detector_mm=np.inf)
+    for optics in (run.optics, replace(run.optics, detector_mm=1e6)):
+        result = thzcam.reconstruct(run.with_optics(optics), "tv")
+        assert (result.phase is None) == (scene == "stencil")
+
+
+def test_a_bucket_detector_close_behind_the_masks_gives_the_scene(measure, ssim):
+    run, truth = measure(
+        "letter-f", 200, shape=(20, 20), detection="bucket", standoff_mm=1, snr=1e3
+    )
+    assert ssim(thzcam.reconstruct(run), truth) > 0.96
+
+
+def test_packed_rows_act_like_the_matrix(optics):
+    bucket = replace(optics, shape=(9, 12), detection="bucket", standoff_mm=2)
+    masks, rng = bernoulli(bucket.shape, 30), np.random.default_rng(0)
+    exact = bench_operator([(bucket, masks)])
+    packed = PackedOperator(np.split(bucket.matrix(masks, np.float32), 3), 30, bucket.shape)
+    scenes, factors = rng.random((2, 9, 12), np.float32), rng.random((2, 30), np.float32)
+    np.testing.assert_allclose(packed.forward(scenes), exact.forward(scenes), rtol=2e-3)
+    np.testing.assert_allclose(packed.transpose(factors), exact.transpose(factors), rtol=0.01)
+
+
+def test_the_operator_near_a_scene_follows_the_echo(measure, optics):
+    echoing, masks = replace(optics, echo=0.3j), bernoulli(optics.shape, 20)
+    scene = 0.8 * measure(count=1)[1].astype(np.float32) + 0.1
+    change = np.random.default_rng(0).normal(0, 0.02, scene.shape).astype(np.float32)
+    operator = bench_operator([(echoing, masks)], scene)
+    here, there = (
+        abs(operator.forward(np.stack([scene, scene + change])) + operator.background) ** 2
+    )
+    np.testing.assert_allclose(here, echoing.predict(masks, scene), rtol=1e-4)
+    exact = echoing.predict(masks, scene + change) - here
+    assert np.linalg.norm(there - here - exact) < 0.15 * np.linalg.norm(exact)
+    factors = np.random.default_rng(1).normal(size=(1, 20)).astype(np.float32)
+    back = np.sum(operator.transpose(factors) * change)
+    assert np.sum(operator.forward(change[None]) * factors) == pytest.approx(back, rel=1e-3)
+
+
+def test_a_detector_of_finite_aperture_gets_no_drift_or_lag_and_a_warning(measure, optics):
+    """It sums the power of a few modes, each a small tilt."""
+    bench = replace(optics, shape=(16, 16), standoff_mm=0, detector_mm=np.inf, gain=None)
+    truth = measure("phantom", 1, shape=(16, 16))[1]
+    masks = np.concatenate([np.ones((1, 16, 16)), np.zeros((1, 16, 16)), hadamard((16, 16), 512)])
+    modes = [replace(bench, beam_tilt_deg=(a, b)) for a in (-8, 0, 8) for b in (-8, 0, 8)]
+    readings = sum(Transfer(mode).intensities(masks, truth) for mode in modes)
+    result = thzcam.reconstruct(thzcam.Run(masks, readings, bench))
+    assert not kinds(result.corrections) & {"drift", "lag"}
+    assert result.warnings
