@@ -12,6 +12,7 @@ from thzcam.storage.files import StrPath, new_file
 from thzcam.storage.nexus import check_replaceable
 
 _MM_PER_INCH = 25.4
+# The layout: a rim that a holder can grip, and room for the ruler and for the lines of `_notes`.
 _MARGIN_MM, _RIM_MM, _RULER_MM, _NOTES_MM, _NARROWEST_MM = 10.0, 15.0, 50.0, 64.0, 120.0
 _CUT, _GUIDE = "#ff0000", "#0000ff"  # Cutters tell what to cut from what to score by colour.
 

@@ -1,7 +1,7 @@
 """A calibration with the readings behind it, and its table."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ _ROWS = {  # For each key of `errors`, its label and its unit.
     "detector_mode_mm": ("Detector mode", "mm"),
     "gain": ("Gain", ""),
     "offset": ("Offset", ""),
+    "saturation": ("Detector saturation", ""),
+    "response_exponent": ("Response exponent", ""),
     "target_shift_mm": ("Target shift (down, across)", "mm"),
     "target_rotation_deg": ("Target rotation (anticlockwise)", "°"),
     "echo": ("Echo amplitude", ""),
@@ -30,18 +32,18 @@ _ROWS = {  # For each key of `errors`, its label and its unit.
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Evidence(Calibration):
     """If the stand-off is not `determined`, `optics` are those that were entered."""
 
-    standoff_scan: tuple[Array, Array] = field(repr=False)  # In mm, and residual over noise.
-    measured: Array = field(repr=False)  # The signal of all runs; NaN where it is not usable.
-    fitted: Array = field(repr=False)
-    kept: NDArray[np.bool_] = field(repr=False)  # False for spikes and unusable readings.
+    standoff_scan: tuple[Array, Array]  # In mm, and residual over noise.
+    measured: Array  # The signal of all runs; NaN where it is not usable.
+    fitted: Array
+    kept: NDArray[np.bool_]  # False for spikes and unusable readings.
     noise: float  # The standard deviation of one reading of the target.
-    weights: Array = field(repr=False)  # That noise over each reading's own.
-    of_empty_beam: NDArray[np.bool_] = field(repr=False)  # These readings follow the target's.
-    target: Array = field(repr=False)  # On the camera's grid, where the fit found it.
+    weights: Array  # That noise over each reading's own.
+    of_empty_beam: NDArray[np.bool_]  # These readings follow the target's.
+    target: Array  # On the camera's grid, where the fit found it.
     standoffs_mm: list[float]  # Of each run.
     units: str = ""
 
@@ -50,18 +52,28 @@ class Evidence(Calibration):
         values = self.optics.settings() | self.circumstances
         rows = []
         for name, (label, unit) in _ROWS.items():
-            unit = self.units if name in ("gain", "offset") else unit
-            rows.append((label, *_with_error(values.get(name), self.errors[name], unit)))
+            if name in self.errors:
+                unit = self.units if name in ("gain", "offset", "saturation") else unit
+                rows.append((label, *_with_error(values.get(name), self.errors[name], unit)))
         if self.determined:
             rows[1:1] = [
                 (f"Stand-off of run {number}", *_with_error(mm, self.errors["standoff_mm"], "mm"))
                 for number, mm in enumerate(self.standoffs_mm[1:], start=2)
             ]
+            rows.append(("Beam ripple (rms)", self._ripple(), ""))
             if self.optics.signal_phase_deg is not None:
                 rows.append(("Lock-in phase", f"{self.optics.signal_phase_deg:.1f}°", ""))
             rows.append(("Finest bars resolved", f"{resolution_mm(self.optics):.2f} mm", ""))
         rows.append(("Readings used", f"{self.kept.sum()} of {len(self.kept)}", ""))
         return [*rows, ("Residual over noise", f"{self.residual_over_noise:.2f}", "")]
+
+    def _ripple(self) -> str:
+        if self.optics.beam_ripple is None:
+            return "none seen"
+        smooth = replace(self.optics, beam_ripple=None).transfer
+        gaussian, beam = smooth.beam[smooth.window], self.beam_map()
+        nearest = gaussian * np.vdot(gaussian, beam) / np.vdot(gaussian, gaussian)
+        return f"{100 * np.linalg.norm(beam - nearest) / np.linalg.norm(nearest):.0f} %"
 
 
 def _with_error(value: Any, error: Any, unit: str) -> tuple[str, str]:

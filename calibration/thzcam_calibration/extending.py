@@ -15,11 +15,12 @@ from thzcam_calibration.space import RESPONSES, with_response
 # The orders at which the prior falls to 1/e. The finest can also mimic a badly cut target, so it
 # is tried only with the empty beam.
 _REACHES = (4.0, 6.0, 8.0)
-_ROUGHEST = 0.6  # The rms of a beam with dark holes in it, which no smooth logarithm describes.
-# Twice the gain in log-likelihood. Noise alone passes 10 in under one fit in a thousand; the rest
-# is a margin for the errors of the model, which are not noise.
-_RIPPLE_EVIDENCE, _RESPONSE_EVIDENCE = 20.0, 25.0
-_MOST_ROUNDS, _SETTLED = 8, 0.1  # Each round chooses the prior anew, until the noise stays put.
+# Twice the gain in log-likelihood. Noise alone passes 10 once in a thousand fits; the rest is a
+# margin for errors of the model. Without the empty beam, a target's jagged edges alone gave 30.
+_RIPPLE_EVIDENCE, _RIPPLE_EVIDENCE_ALONE, _RESPONSE_EVIDENCE = 20.0, 60.0, 25.0
+# Each round chooses the prior anew, until the noise changes by less than it is known from the
+# fewest readings. Simulated benches take two to four.
+_MOST_ROUNDS, _SETTLED = 8, 0.1
 
 
 class _Choice(NamedTuple):
@@ -30,17 +31,21 @@ class _Choice(NamedTuple):
     response: str | None  # A parameter to set free.
 
 
-def extended(solution: Solution, space: Space, rippled: bool = True) -> tuple[Solution, Space]:
-    """The fit with as rough a beam and as bent a response as the readings call for."""
+def extended(solution: Solution, space: Space, roughest: float) -> tuple[Solution, Space]:
+    """The fit with as rough a beam and as bent a response as the readings call for.
+
+    It gives up on a beam that goes on calling for the `roughest` ripple, as an rms.
+    """
     before = np.inf
     for _ in range(_MOST_ROUNDS):
-        choice = _choose(solution, space, rippled)
+        choice = _choose(solution, space, roughest)
         measurement = solution.model.measurement.balanced(choice.noises)
         as_it_was = not (choice.ripple or solution.model.ripple or measurement.empty.any())
         settled = np.all(abs(choice.noises / before - 1) < _SETTLED)
+        hopeless = choice.ripple.rms == solution.model.ripple.rms == roughest > 0
         if choice.response:
             space = with_response(space, choice.response, measurement.optics, solution.scale)
-        elif as_it_was or settled:
+        elif as_it_was or settled or hopeless:
             break
         model = replace(solution.model, measurement=measurement, ripple=choice.ripple)
         solution = Solution.at(model, solution.parameters, solution.kept)
@@ -49,7 +54,7 @@ def extended(solution: Solution, space: Space, rippled: bool = True) -> tuple[So
     return solution, space
 
 
-def _choose(solution: Solution, space: Space, rippled: bool) -> _Choice:
+def _choose(solution: Solution, space: Space, roughest: float) -> _Choice:
     kept, model = solution.kept, solution.model
     untried = [] if set(RESPONSES) & set(space.names) else RESPONSES
     wider = space
@@ -68,13 +73,14 @@ def _choose(solution: Solution, space: Space, rippled: bool) -> _Choice:
         residuals = residuals + model.ripple.by_vector(by_weight) @ model.ripple.vector
     residuals, freedom = unexplained(residuals), max(1, len(residuals) - explained.shape[1])
 
-    trials = []
-    for reach in _REACHES if model.measurement.empty.any() else _REACHES[:-1]:
+    trials, with_empty = [], model.measurement.empty.any()
+    for reach in _REACHES if with_empty else _REACHES[:-1]:
         shape = model.ripple.under(envelope(orders, reach))
         ripples = unexplained(shape.by_vector(by_weight))
         trials.append((likeliest_sizes(residuals, ripples, freedom), shape, ripples))
     sizes, shape, ripples = max(trials, key=lambda trial: trial[0].evidence)
-    rms = min(sizes.ripple, _ROUGHEST) if rippled and sizes.evidence > _RIPPLE_EVIDENCE else 0
+    seen = sizes.evidence > (_RIPPLE_EVIDENCE if with_empty else _RIPPLE_EVIDENCE_ALONE)
+    rms = min(sizes.ripple, roughest) if seen else 0
     ripples = ripples * rms / sizes.white
     to_weights = np.linalg.solve(ripples.T @ ripples + np.eye(ripples.shape[1]), ripples.T)
 
@@ -96,5 +102,5 @@ def _choose(solution: Solution, space: Space, rippled: bool) -> _Choice:
 
     response = max(untried, key=evidence_for, default=None)
     clear = response and evidence_for(response) > _RESPONSE_EVIDENCE
-    ripple = shape.under(rms * shape.spreads) if rms else Ripple()
+    ripple = shape.under(shape.spreads, rms, float(noises[0])) if rms else Ripple()
     return _Choice(ripple, noises, response if clear else None)

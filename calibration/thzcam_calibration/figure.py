@@ -11,7 +11,7 @@ from matplotlib.ticker import LogFormatter
 from thzcam_calibration.evidence import Evidence
 
 _A4_LANDSCAPE_IN = (11.69, 8.27)
-_PRINTABLE = (0.025, 0.02, 0.95, 0.92)
+_PRINTABLE = (0.025, 0.02, 0.95, 0.92)  # Leaves a printer its margins, and the title its line.
 _DATA, _MODEL, _ALARM = "#1f5fa8", "#222222", "#b3261e"
 
 
@@ -19,11 +19,11 @@ def draw(fit: Evidence) -> Figure:
     figure = Figure(_A4_LANDSCAPE_IN, dpi=110, layout=ConstrainedLayoutEngine(rect=_PRINTABLE))
     axes = figure.subplot_mosaic(
         [
-            ["scan", "fit", "table"],
-            ["residuals", "residuals", "table"],
-            ["target", "notes", "notes"],
+            [*["scan"] * 3, *["fit"] * 3, "table"],
+            [*["residuals"] * 6, "table"],
+            [*["target"] * 2, *["amplitude"] * 2, *["phase"] * 2, "notes"],
         ],
-        width_ratios=(1, 1, 2.1),
+        width_ratios=(*[1] * 6, 5.2),
         height_ratios=(1.2, 1, 0.9),
     )
     figure.suptitle(f"Calibration of {fit.time[:16].replace('T', ' at ')}", y=0.97, weight="bold")
@@ -31,6 +31,7 @@ def draw(fit: Evidence) -> Figure:
     _agreement(axes["fit"], fit)
     _residuals(axes["residuals"], fit)
     _target(axes["target"], fit)
+    fit.draw_beam(axes["amplitude"], axes["phase"])
     _table(axes["table"], fit)
     _notes(axes["notes"], fit)
     return figure
@@ -48,20 +49,21 @@ def _scan(axes: Axes, fit: Evidence) -> None:
 
 def _agreement(axes: Axes, fit: Evidence) -> None:
     # The references lie far from the rest, and would squeeze them into a dot.
-    fitted, measured = fit.fitted[fit.kept], fit.measured[fit.kept]
+    fitted, measured = (v[fit.kept & ~fit.of_empty_beam] for v in (fit.fitted, fit.measured))
     low, high = np.quantile(measured, [0.03, 0.97])
     shown = abs(measured - (low + high) / 2) <= high - low
     axes.plot(fitted[shown], measured[shown], ".", color=_DATA, markersize=3)
     axes.axline((low, low), slope=1, color=_MODEL, linewidth=0.8)
     axes.ticklabel_format(scilimits=(-2, 3))
-    axes.set_title("Fit")
+    axes.set_title("Fit to the target")
     unit = f" ({fit.units})" if fit.units else ""
     axes.set_xlabel(f"Fitted{unit}", parse_math=False)
     axes.set_ylabel(f"Measured{unit}", parse_math=False)
 
 
 def _residuals(axes: Axes, fit: Evidence) -> None:
-    residuals, number = (fit.measured - fit.fitted) / fit.noise, 1 + np.arange(len(fit.kept))
+    residuals = (fit.measured - fit.fitted) * fit.weights / fit.noise
+    number = 1 + np.arange(len(fit.kept))
     reach = max(4.0, 1.1 * abs(residuals[fit.kept]).max())
     axes.axhspan(-1, 1, color="0.9")
     axes.plot(number[fit.kept], residuals[fit.kept], ".", color=_DATA, markersize=3)
@@ -69,7 +71,11 @@ def _residuals(axes: Axes, fit: Evidence) -> None:
         at_edge = residuals[spikes].clip(-reach, reach)
         axes.plot(number[spikes], at_edge, "x", color=_ALARM, markersize=4)
     axes.set(xlabel="Reading", ylabel="Residual / noise", ylim=(-1.08 * reach, 1.08 * reach))
-    axes.set_title("Residuals" + (" (×: left out)" if spikes.any() else ""))
+    title = "Residuals"
+    if fit.of_empty_beam.any():
+        axes.axvline(number[fit.of_empty_beam][0], color=_MODEL, linewidth=0.8)
+        title += " of the target, then of the empty beam"
+    axes.set_title(title + (" (×: left out)" if spikes.any() else ""))
 
 
 def _target(axes: Axes, fit: Evidence) -> None:
@@ -93,7 +99,7 @@ def _table(axes: Axes, fit: Evidence) -> None:
 
 def _notes(axes: Axes, fit: Evidence) -> None:
     axes.set_axis_off()
-    lines = [textwrap.fill(f"Warning: {warning}", 108) for warning in fit.warnings]
+    lines = [textwrap.fill(f"Warning: {warning}", 84) for warning in fit.warnings]
     colour = _ALARM if lines else _MODEL
     text = "\n".join(lines) or "No warnings."
-    axes.text(0, 1, text, va="top", size=9, color=colour, parse_math=False, in_layout=False)
+    axes.text(0, 1, text, va="top", size=8, color=colour, parse_math=False, in_layout=False)

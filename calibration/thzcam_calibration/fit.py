@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from thzcam.display import png_of
 from thzcam.errors import require_choice
 from thzcam.storage.files import StrPath, new_file
 from thzcam.storage.nexus import check_replaceable
@@ -12,12 +13,17 @@ class Fit(Evidence):
     """A calibration, with the evidence for it."""
 
     def save_figure(self, path: StrPath, overwrite: bool = False) -> None:
-        """One page, as PDF, PNG or SVG: the cost against the stand-off, the fit, the residuals."""
+        """One page, as PDF, PNG or SVG: the fit, its residuals, the beam and the table."""
         from thzcam_calibration.figure import draw  # Matplotlib is slow to load.
 
         suffix = check_figure(path, overwrite)
         with new_file(path, overwrite) as content:
             draw(self).savefig(content, format=suffix[1:])
+
+    def _repr_png_(self) -> bytes:
+        from thzcam_calibration.figure import draw
+
+        return png_of(draw(self))
 
 
 def check_figure(path: StrPath, overwrite: bool) -> str:

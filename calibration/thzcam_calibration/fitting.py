@@ -10,22 +10,22 @@ import numpy as np
 from thzcam.control import Control, OnProgress, Stop, checkpoint
 from thzcam.notes import Note
 from thzcam.optics.description import Distance
+from thzcam.optics.model import Optics
 from thzcam.optics.parameters import Parameters, Space
 from thzcam.readings.sources import Runs, as_runs
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 from thzcam.validation import valid
-from thzcam_calibration.extending import extended
+from thzcam_calibration.beam import with_empty_beam, with_target_alone
 from thzcam_calibration.fit import Fit
 from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.model import Model
 from thzcam_calibration.polishing import Solution
-from thzcam_calibration.search import plausible
 from thzcam_calibration.solving import STAGES, refine, scan, solve
 from thzcam_calibration.space import space_of
 from thzcam_calibration.targets import Target, TargetSource
 from thzcam_calibration.uncertainty import Uncertainty, assess
-from thzcam_calibration.verdict import doubts, why_undetermined
+from thzcam_calibration.verdict import NOT_EMPTY, doubts, why_undetermined
 
 
 def calibrate(
@@ -54,17 +54,15 @@ def calibrate(
 
 def _calibrate(model: Model, with_empty: Measurement | None, space: Space) -> Fit:
     measurement, minima = model.measurement, solve(model, space)
-    solution = refined = refine(minima[0], space)
+    refined = refine(minima[0], space)
     checkpoint((STAGES - 2, STAGES))
-    if with_empty:
-        kept = np.r_[refined.kept, plausible(with_empty)[with_empty.empty]]
-        solution = Solution.at(
-            replace(refined.model, measurement=with_empty), refined.parameters, kept
-        )
-    solution, space = extended(solution, space)
+    joint = with_empty and with_empty_beam(refined, with_empty, space)
+    solution, space = joint or with_target_alone(refined, space)
     checkpoint((STAGES - 1, STAGES))
     uncertainty = assess(solution, minima, refined, space)
     fit = _fit(solution, space, uncertainty)
+    if with_empty and not joint:
+        fit.warnings.append(NOT_EMPTY)
     if reason := why_undetermined(solution, space, uncertainty):
         fit = replace(
             fit,
@@ -95,7 +93,8 @@ def _fit(solution: Solution, space: Space, uncertainty: Uncertainty) -> Fit:
     return Fit(
         optics=optics,
         errors=_errors(best, uncertainty.errors)
-        | {"gain": uncertainty.gain_error * unit, "offset": uncertainty.offset_error * unit},
+        | {"gain": uncertainty.gain_error * unit, "offset": uncertainty.offset_error * unit}
+        | _response_errors(optics, best, uncertainty.errors, space),
         warnings=[*doubts(solution, uncertainty)],
         entered_standoff_mm=None if first.info.calibration_uuid else first.optics.standoff_mm,
         stage_mm=first.position_mm,
@@ -146,6 +145,17 @@ def _errors(best: Parameters, errors: Parameters) -> dict[str, Any]:
         "echo": max(errors.echo_real, errors.echo_imag),
         "lag": errors.lag,
     }
+
+
+def _response_errors(
+    optics: Optics, best: Parameters, errors: Parameters, space: Space
+) -> dict[str, float]:
+    """Of the one term of the detector's response that was fitted, if any."""
+    if "compression" in space.names and best.compression:
+        return {"saturation": optics.saturation * errors.compression / best.compression}
+    if "log_exponent" in space.names:
+        return {"response_exponent": optics.response_exponent * errors.log_exponent}
+    return {}
 
 
 def _stage_direction(runs: Sequence[Run]) -> int:

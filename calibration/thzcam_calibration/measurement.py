@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
 from thzcam.optics.parameters import Array
-from thzcam.readings.lockin_phase import project, signal_of
+from thzcam.readings.lockin_phase import idle_channel, signal_of
 from thzcam.readings.sequence import Readings
 from thzcam.storage.run import Role, Run
 
 MIN_READINGS = 60  # Three for each parameter.
-_MAX_SIDE = {"coherent": 256, "bucket": 128}
+_MAX_SIDE = {"coherent": 256, "bucket": 128}  # These bound the time of a fit, and its memory.
 _BUCKET_PIXELS = 2**19  # Its model propagates every mask at every step, so it takes only so many.
 # A known target leaves little to confound, but only the mean gain is wanted: a gentle curve does.
 _READINGS_PER_DRIFT_TERM, _MAX_DRIFT_ORDER = 80, 5
@@ -73,16 +73,15 @@ class Measurement:
 
     def across_phase(self) -> Array:
         """A lock-in's channel that holds only noise, under the target; empty if there is none."""
-        idle = [
-            project(run.intensities, run.quadratures, phase_deg + 90)[known]
-            for run in self.targets
-            if (phase_deg := signal_of(run)[1]) is not None
-            for known in [run.usable & np.isfinite(run.quadratures)]
-        ]
-        return np.concatenate([np.zeros(0), *idle]) / self.unit
+        return np.concatenate([idle_channel(run) for run in self.targets]) / self.unit
 
 
 def check_grid(optics: Optics) -> None:
+    if optics.detection not in _MAX_SIDE:
+        raise InputError(
+            f'A bench with detection = "{optics.detection}" cannot be calibrated. Calibration '
+            "needs a detector that reads power."
+        )
     if max(optics.shape) > (limit := _MAX_SIDE[optics.detection]):
         raise InputError(
             f"A grid of {optics.shape[0]} x {optics.shape[1]} pixels is beyond calibration's "

@@ -8,7 +8,7 @@ import numpy as np
 from thzcam.readings.noise import noise_of_repeats, robust_sd
 from thzcam_calibration.polishing import FINEST_SCATTER, Solution
 
-_BRIGHT = 1.5  # Times the signal under a coding mask.
+_BRIGHT = 1.5  # Times a coding mask's signal. An open reference gives 2 (bucket) to 4.
 
 
 class Noise(NamedTuple):

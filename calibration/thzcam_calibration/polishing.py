@@ -13,7 +13,7 @@ from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.model import Model
 
-_STEP = 1e-4  # Of finite differences, in prior spreads.
+_STEP = 1e-4  # Of finite differences, in prior spreads: far above rounding, far below any bend.
 FINEST_SCATTER = 1e-6  # Keeps exact data from dividing by 0.
 
 
@@ -52,14 +52,19 @@ class Solution:
         return np.asarray(self.model.measurement.signal - self.columns @ self.coefficients)
 
     @property
+    def gains(self) -> Array:
+        """At each reading, with the drift."""
+        drift = self.model.measurement.drift_basis @ self.coefficients[2:]
+        return np.asarray((self.coefficients[1] + drift) / self.scale)
+
+    @property
     def scatter(self) -> float:
         return max(FINEST_SCATTER, float(np.sqrt(np.mean(self.residuals[self.kept] ** 2))))
 
     def as_read(self, changes: Array, lag: float | None = None) -> Array:
         """What changes of the intensities (readings, k) do to the readings."""
         measurement = self.model.measurement
-        gain = (self.coefficients[1] + measurement.drift_basis @ self.coefficients[2:]) / self.scale
-        changes = (gain * measurement.weights)[:, None] * changes
+        changes = (self.gains * measurement.weights)[:, None] * changes
         return measurement.readings.lagged(changes, self.parameters.lag if lag is None else lag)
 
     def slopes(self, space: Space) -> Array:

@@ -28,6 +28,8 @@ class Ripple:
 
     weights: Field = field(default_factory=lambda: np.zeros((0, 0), complex))
     spreads: Array = field(default_factory=lambda: np.zeros((0, 0)))
+    rms: float = 0.0  # That the prior expects.
+    noise: float = 0.0  # In `Measurement.signal`, as it was judged along with that.
 
     def __bool__(self) -> bool:
         return bool(self.spreads.any())
@@ -43,10 +45,10 @@ class Ripple:
         weights[free] = np.ascontiguousarray(vector).view(complex) * self.spreads[free]
         return replace(self, weights=weights)
 
-    def under(self, spreads: Array) -> Self:
-        """As much of this ripple as another prior has room for."""
+    def under(self, spreads: Array, rms: float = 1.0, noise: float = 0.0) -> Self:
+        """What of this ripple another prior, of `rms` times these spreads, has room for."""
         weights = np.where(spreads > 0, self.weights if self else 0, 0j)
-        return replace(self, weights=weights, spreads=spreads)
+        return replace(self, weights=weights, spreads=rms * spreads, rms=rms, noise=noise)
 
     def by_vector(self, slopes: Field) -> Array:
         """From slopes (readings, orders, orders) by the real part + i × the imaginary part."""

@@ -14,10 +14,10 @@ from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.measurement import Measurement
 from thzcam_calibration.model import Model
 
-STANDOFF_STEPS = 31
-_MAX_TILT_DEG, _MIN_RADIUS_MM = 2.5, 120.0
+STANDOFF_STEPS = 31  # 4.7 % apart, so that one is always near enough for a polish.
+_MAX_TILT_DEG, _MIN_RADIUS_MM = 2.5, 120.0  # Twice as far off as on `sim:realistic`.
 _EDGE_STEP_RAD = 1.0  # Between neighbouring tilts or curvatures, at the edge of the field.
-_MAX_MASK_PIXELS = 2**25
+_MAX_MASK_PIXELS = 2**25  # 134 MB as float32.
 
 
 class Start(NamedTuple):

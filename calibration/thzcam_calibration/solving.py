@@ -12,9 +12,11 @@ from thzcam_calibration.polishing import Solution, polish
 from thzcam_calibration.search import plausible, sketch, standoffs_mm, starts
 
 STAGES = 6
-_STARTS = 3
-_FINEST_SIDE = 400  # Of the plane on which the last polish works.
-_CLOSE_ENOUGH = 0.15  # A scatter above this share of the readings' own calls for a wider search.
+_STARTS = 3  # Of the sketch's peaks. Each costs a polish, and the right one is nearly always first.
+_FINEST_SIDE = 400  # Of the last polish's plane: it bounds the time, and admits 128 pixels x 3.
+# A scatter above this share of the readings' own calls for a wider search. The right target leaves
+# about 0.04 on the simulator.
+_CLOSE_ENOUGH = 0.15
 
 
 def solve(model: Model, space: Space) -> list[Solution]:
@@ -64,12 +66,11 @@ def scan(solution: Solution, space: Space) -> tuple[Array, Array]:
 
 
 def variation(solution: Solution) -> float:
-    """How much the readings vary from one coding mask to the next."""
+    """How much the target's readings vary from one coding mask to the next."""
     measurement = solution.model.measurement
     chosen = solution.kept & measurement.readings.coding
-    variances = [
-        np.var(measurement.signal[part][chosen[part]]) for part in measurement.readings.parts
-    ]
+    parts = measurement.readings.parts[: len(measurement.targets)]
+    variances = [np.var(measurement.signal[part][chosen[part]]) for part in parts]
     return float(np.sqrt(np.mean(variances)))
 
 

@@ -18,8 +18,8 @@ from thzcam.storage.files import StrPath
 from thzcam.storage.pictures import read_picture
 
 TargetSource = ArrayLike | StrPath | None
-_DOTS_PER_PIXEL = 9
-_MAX_STRETCH = 1.05
+_DOTS_PER_PIXEL = 9  # Three to a cell of the finest grid that the fit uses.
+_MAX_STRETCH = 1.05  # Lets a picture be cropped by eye, but not to other proportions.
 # How the target appears, for each (mirrored left to right, then quarter turns anticlockwise).
 _ORIENTATIONS = {
     (True, 0): "flipped left to right",

@@ -16,10 +16,10 @@ from thzcam_calibration.polishing import Solution
 from thzcam_calibration.sizing import likeliest_sizes
 from thzcam_calibration.space import standard_errors
 
-_RIPPLE_ORDERS = 7
+_RIPPLE_ORDERS = 7  # Their 98 weights are few enough for a usual run to tell from noise.
 _RIPPLE_EVIDENCE = 5.0  # Twice the gain in log-likelihood that counts as seeing a ripple.
-_RIVAL_CHI2 = 12.0
-_MISFIT_MODES = 25  # What is neither noise nor ripple is taken to have this many shapes.
+_RIVAL_CHI2 = 12.0  # Within 3.5 standard deviations of the best.
+_MISFIT_MODES = 25  # What is neither noise nor ripple is assumed to have this many shapes.
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,11 @@ def assess(
     checkpoint()
     ripples = _ripples(solution)[kept]
     moves = from_readings @ ripples
-    evidence, white, ripple = likeliest_sizes(residuals, ripples - design @ moves, freedom)
+    # The empty beam is weighted to scatter like the target, and would only dilute its misfit.
+    own = ~solution.model.measurement.empty[kept]
+    evidence, white, ripple = likeliest_sizes(
+        residuals[own], (ripples - design @ moves)[own], freedom * float(own.mean())
+    )
     if evidence <= _RIPPLE_EVIDENCE:
         white, ripple = float(scatter), 0.0
     measured = measured_noise(solution)

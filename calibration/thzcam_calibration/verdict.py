@@ -10,13 +10,21 @@ from thzcam_calibration.polishing import Solution
 from thzcam_calibration.solving import variation
 from thzcam_calibration.uncertainty import Uncertainty
 
-MISFIT_OVER_NOISE = 2.5
-# Errors of the model, as shares of the readings' variation from mask to mask.
+MISFIT_OVER_NOISE = 2.5  # A run's few references can put the noise too low by a factor of 2.
+# Errors of the model, as shares of the readings' variation from mask to mask. The first is what a
+# signal-to-noise ratio of 300 leaves anyway, and the second what one of 50 does.
 _HARMLESS_MISFIT, _GROSS_MISFIT = 0.04, 0.25
-_MAX_RELATIVE_ERROR = 0.05
+_MAX_RELATIVE_ERROR = 0.05  # Half of the error in the stand-off that ruins an image.
 _MIN_EXPLAINED_CHI2 = 400.0  # A search over so many parameters finds some tens in pure noise.
-_MIN_CONTRAST = 0.02
-_MANY_SPIKES = 0.08
+_MIN_CONTRAST = 0.02  # Five grey levels of a picture file.
+_MANY_SPIKES = 0.08  # Four times the share on `sim:realistic`.
+
+NOT_EMPTY = Note(
+    "The run of the empty beam was left out, since no one beam explains both it and the target's. "
+    "Take it again with nothing in the holder, and with the source and the detector set as for "
+    "the target.",
+    "not-empty",
+)
 
 
 def why_undetermined(solution: Solution, space: Space, uncertainty: Uncertainty) -> str | None:
@@ -97,11 +105,13 @@ def doubts(solution: Solution, uncertainty: Uncertainty) -> list[Note]:
 
 
 def _misfit_remedy(solution: Solution) -> str:
-    stage = ", the stage's direction" if any(solution.model.measurement.travels_mm) else ""
+    measurement = solution.model.measurement
+    stage = ", the stage's direction" if len(measurement.targets) > 1 else ""
+    beam = "" if measurement.empty.any() else " A rough beam needs a run of the empty beam too."
     return (
         "Check that the target in the beam is the one named, and that each reading has settled. "
         f"Then check the bench file: the stand-off{stage}, pixel_mm, wavelength_mm, detection, "
-        "chopped and holder."
+        f"chopped and holder.{beam}"
     )
 
 

@@ -4,16 +4,21 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
 
+import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.display import png_of
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
 from thzcam.optics.travel import SAME_PLACE_MM, StageAxis
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, open_entry, read_value, write_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FORMAT_VERSION = 2
 _GUESS = 0.3  # How far off an entered stand-off may be, as docs/calibration.md asks.
@@ -27,7 +32,7 @@ class Placing(NamedTuple):
     calibration_uuid: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Calibration:
     """The fitted model of a bench."""
 
@@ -52,6 +57,22 @@ class Calibration:
         """The complex field (rows, cols) that falls on the wafer."""
         transfer = self.optics.transfer
         return transfer.beam[transfer.window].copy()
+
+    def draw_beam(self, amplitude: "Axes", phase: "Axes") -> None:
+        """Draw `beam_map` on two of Matplotlib's axes."""
+        beam = self.beam_map()
+        down, across = np.multiply(beam.shape, self.optics.pixel_mm / 2)
+        phase_rad = np.angle(beam * beam.sum().conj())
+        reach_rad = max(abs(phase_rad).max(), 0.1)
+        for axes, title, values, colours, limits in (
+            (amplitude, "Beam amplitude", abs(beam) / abs(beam).max(), "viridis", (0, 1)),
+            (phase, "Beam phase (rad)", phase_rad, "RdBu_r", (-reach_rad, reach_rad)),
+        ):
+            picture = axes.imshow(
+                values, colours, clim=limits, extent=(-across, across, down, -down)
+            )
+            axes.figure.colorbar(picture, cax=axes.inset_axes((1.04, 0, 0.05, 1)))
+            axes.set(title=title, xlabel="mm")
 
     def optics_at(self, position_mm: float | None) -> Optics:
         """The optics with the stage at a position; as calibrated if either position is unknown."""
@@ -99,6 +120,21 @@ class Calibration:
         with create_entry(path, "calibration", FORMAT_VERSION, overwrite) as entry:
             write_table(entry, table | {"optics": self.optics.settings()})
 
+    def __repr__(self) -> str:
+        found = f"{self.optics.standoff_mm:.2f} mm" if self.determined else "not determined"
+        rows, cols = self.optics.shape
+        return (
+            f"<{type(self).__name__} of {self.time[:10]}: {rows} x {cols} pixels, "
+            f"stand-off {found}, warnings: {len(self.warnings)}>"
+        )
+
+    def _repr_png_(self) -> bytes:
+        from matplotlib.figure import Figure  # Matplotlib takes long to import.
+
+        figure = Figure((6.4, 2.8), layout="constrained")
+        self.draw_beam(*figure.subplots(1, 2))
+        return png_of(figure)
+
     def _require_determined(self) -> None:
         if not self.determined:
             raise InputError(
@@ -108,6 +144,7 @@ class Calibration:
 
 def load_calibration(path: StrPath) -> Calibration:
     with open_entry(path, "calibration", FORMAT_VERSION) as entry:
-        table = {f.name: read_value(entry[f.name]) for f in fields(Calibration) if f.name in entry}
-        table["optics"] = Optics.from_settings(read_value(entry["optics"]))
-    return Calibration(**table)
+        # None is not written. Anything else that is missing is damage, which `open_entry` reports.
+        names = [f.name for f in fields(Calibration) if f.default is not None or f.name in entry]
+        table = {name: read_value(entry[name]) for name in names}
+        return Calibration(**table | {"optics": Optics.from_settings(table["optics"])})
