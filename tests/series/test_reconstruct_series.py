@@ -120,3 +120,12 @@ def test_the_live_image_keeps_up_with_a_swinging_part(swinging):
         image, truth = imager.update(run[:count]).image, bench.truth(count - imager.readings_behind)
         scores.append(structural_similarity(truth, image, data_range=1))
     assert np.mean(scores[5:]) > 0.9
+
+
+def test_a_faint_change_over_a_wide_area_is_not_taken_for_drift(record):
+    run, bench = record(1200, scene="leaf", drying_readings=3000.0)
+    series = thzcam.reconstruct_series(run, every=200)
+    leaf = bench.truth(0) < 0.6
+    truth = [bench.truth(200 * k + 100)[leaf].mean() for k in range(6)]
+    assert np.ptp(series.measure(leaf).mean) == pytest.approx(np.ptp(truth), rel=0.25)
+    assert "drift" not in kinds(series.corrections)

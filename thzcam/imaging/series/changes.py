@@ -16,7 +16,7 @@ from thzcam.retrieval.whitening import Spectrum
 _KNOTS_PER_BEAT = 8  # A change shows in the sum that every mask sees, and so is timed finely.
 _STEPS, _MOMENTUM = 30, 0.8
 # The penalties on a change's edges and on its area, over the noise in each pixel.
-_EDGES, _AREA = 0.8, 0.8
+_EDGES, _AREA, _WIDE_AREA = 0.8, 0.8, 0.1
 _FAINT = 0.25  # Of the peak: what is fainter pays for its area, and what is stronger hardly does.
 _NOTHING = 0.1  # Of the peak: a haze below this would falsify the sum of the change.
 _BLURS_PX = (1.0, 2.0, 3.5)
@@ -55,10 +55,11 @@ def evidence_for(course: Course, film: Film) -> float:
     return float(np.max(abs(blurred[:, 0]) / np.sqrt(chance + 1e-30)))
 
 
-def with_changes_fitted(film: Film) -> Film:
+def with_changes_fitted(film: Film, wide: bool = False) -> Film:
     """With the simplest changes that explain the misfit: small in area, and with few edges.
 
     Unlike `solve_tv`, this penalises by the noise alone, as a change is faint beside the scene.
+    A `wide` change hardly pays for its area, and the level then may not stand in for it.
     """
     footage, weights = film.footage, film.weights(film.footage.times)[1:]
     sizes = np.sqrt(np.mean(weights**2, axis=1, keepdims=True)) + 1e-9
@@ -71,9 +72,9 @@ def with_changes_fitted(film: Film) -> Film:
         operator=operator,
         readings=misfit + operator.forward(maps[None])[0],
         linear=True,
-        nuisance=film.level.shares(footage.times) * film.responses[0],
+        nuisance=None if wide else film.level.shares(footage.times) * film.responses[0],
     )
-    spectrum = Spectrum.of(problem, problem.flat_fields(1.0), _REAL, steep=False)
+    spectrum = Spectrum.of(problem, problem.flat_fields(1.0), _REAL, steep=wide and len(maps) > 1)
     factors, step = np.minimum(1, spectrum.rest_mean / spectrum.values), 0.8 / spectrum.rest_edge
     duals, last = [new_dual(each[None]) for each in maps], None
     for done in range(_STEPS):
@@ -96,7 +97,11 @@ def with_changes_fitted(film: Film) -> Film:
         )
         near = gaussian_filter(abs(maps), 0.7, axes=(1, 2))
         faint = _FAINT * near.max(axis=(1, 2), keepdims=True) + 1e-12
-        cut = _AREA * noise * (faint / (faint + near) if done > _STEPS / 4 else 0.3)
+        cut = (
+            (_WIDE_AREA if wide else _AREA)
+            * noise
+            * (faint / (faint + near) if done > _STEPS / 4 else 0.3)
+        )
         previous, maps = maps, (smooth - smooth.clip(-cut, cut)).astype(np.float32)
         ahead = maps + _MOMENTUM * (maps - previous)
     near = gaussian_filter(abs(maps), 0.7, axes=(1, 2))

@@ -18,6 +18,7 @@ _LEAST_CHANGE = 0.04  # Of the brightest transmission.
 _PATH_PAYS, _DOES_NO_HARM = 0.92, 1.03  # The share of the demerit that a richer film may leave.
 _EXPLAINED = 0.22  # With no more of the contrast unforeseen, no other path is sought.
 _PATH_SAVES = 1.35
+_FAIRLY_EXPLAINED = 0.36  # Nor with this much, once two searches have done equally well.
 _CLEARLY_MOVES = 0.5
 _LOCKS = (0.5, 0.0, 1.0)  # Where in the footage to try to lock on.
 
@@ -50,7 +51,11 @@ class Trial:
         while still.share_of(min(map(self.error, (moving, *films)))) > _EXPLAINED:
             if (share := next(locks, None)) is None:
                 break
-            moving = min(moving, self._followed(still, share), key=self._demerit)
+            followed = self._followed(still, share)
+            agrees = _PATH_PAYS < self._demerit(followed) / self._demerit(moving) < 1 / _PATH_PAYS
+            moving = min(moving, followed, key=self._demerit)
+            if agrees and still.share_of(self.error(moving)) < _FAIRLY_EXPLAINED:
+                break
         if self._demerit(moving) > _PATH_PAYS * self._demerit(still):
             return films[0]
         moving = self._with_changes(moving)

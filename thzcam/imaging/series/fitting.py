@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thzcam.imaging.series.changes import with_changes_fitted
+from thzcam.imaging.series.changes import likely_courses, with_changes_fitted
 from thzcam.imaging.series.choosing import Trial
 from thzcam.imaging.series.footage import Footage, outliers
 from thzcam.imaging.series.model import Film
 from thzcam.imaging.series.sharpening import sharpened
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
+from thzcam.retrieval.levels import plateau
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.sampler import Denoise
 
@@ -18,6 +19,8 @@ _SUSPICIOUS = 0.2  # Of the contrast, if it stays unforeseen.
 _STEADY_SOURCE = 1.13  # It is taken as steady, unless that raises the misfit by more than this.
 # The least drift that counts. The errors of a path or a change can make up a few per cent.
 _LEAST_DRIFT, _LEAST_DRIFT_IN_MOTION = 0.015, 0.04
+_MOST_SHRINKAGE = 1.7  # By more than this factor the penalties do not shrink a compact change.
+_NEAR_PLATEAU, _SPARED = 0.9, 0.5  # What counts as brightest, and the share of a drift it may show.
 _SUDDEN, _MOMENT = 0.1, 0.25  # A change in transmission, within so many beats either way.
 
 
@@ -60,12 +63,41 @@ def fit_film(footage: Footage, prior: Denoise, absolute: bool, seed: int, despik
 
 
 def _settled(film: Film) -> Film:
-    """With the last fit of the courses. A change's size is best told by the total signal."""
+    """With the last fits. If the source is steady, the total signal tells a change's size best."""
     film = film.with_courses_fitted()
-    if not film.changes:
+    if film.changes:
+        film = with_changes_fitted(film).with_courses_fitted()
+        steady = _steady(film)
+        if _swing(steady) < _MOST_SHRINKAGE * _swing(film) and _fits_as_well(steady, film):
+            return steady
+    times = film.footage.times
+    drift = np.ptp(film.level(times))
+    if drift < (_LEAST_DRIFT_IN_MOTION if film.path else _LEAST_DRIFT):
         return film
-    film = with_changes_fitted(film).with_courses_fitted()
-    steady = replace(film, level=Film.still(film.footage).level)
-    steady = steady.with_courses_fitted(free_level=False).with_courses_fitted(free_level=False)
+    # A faint change over a wide area passes for drift, but that it spares the brightest parts.
+    wide = film
+    if not film.changes:
+        layers = np.concatenate([film.maps, np.zeros_like(film.maps)])
+        wide = replace(film, layers=layers, changes=(next(likely_courses(film)),))
+    wide = replace(wide, level=Film.still(film.footage).level)
+    for _ in range(2):
+        wide = _steady(with_changes_fitted(wide, wide=True))
+    brightest = wide.maps[0] >= _NEAR_PLATEAU * plateau(wide.maps[0])
+    brightness = wide.maps[:, brightest].mean(axis=1) @ wide.weights(times)
+    follows = np.ptp(brightness) / (brightness.mean() + 1e-30) * (1 if film.footage.linear else 2)
+    return wide if follows < _SPARED * drift and _fits_as_well(wide, film) else film
+
+
+def _steady(film: Film) -> Film:
+    film = replace(film, level=Film.still(film.footage).level)
+    return film.with_courses_fitted(free_level=False).with_courses_fitted(free_level=False)
+
+
+def _swing(film: Film) -> float:
+    """How much the changes add to the scene's sum, from the least to the most."""
+    return float(np.ptp(film.maps.sum(axis=(1, 2)) @ film.weights(film.footage.times)))
+
+
+def _fits_as_well(steady: Film, film: Film) -> bool:
     misfits = [np.std(each.compared[0][film.footage.used]) for each in (steady, film)]
-    return steady if misfits[0] < _STEADY_SOURCE * misfits[1] else film
+    return bool(misfits[0] < _STEADY_SOURCE * misfits[1])

@@ -11,7 +11,7 @@ from thzcam.imaging.request import Request
 from thzcam.imaging.series.footage import power_of
 from thzcam.imaging.series.groundwork import Groundwork
 from thzcam.imaging.series.reel import Piece, Reel
-from thzcam.imaging.series.solving import Solved, scaled, solve_piece
+from thzcam.imaging.series.solving import WHOLE_SCENE, Solved, scaled, solve_piece
 from thzcam.notes import Note
 from thzcam.readings.lockin_phase import Values
 from thzcam.results.result import Result
@@ -19,6 +19,7 @@ from thzcam.results.series.series import Series
 from thzcam.retrieval.levels import plateau
 
 Mapper = Callable[[Callable[[Piece], Solved], list[Piece]], Iterable[Solved]]
+_NOTABLE = 0.04  # A variation of the whole scene that deserves a warning.
 _LEAST_LAG = 0.03  # Less than this is undone too, but is within the error of its fit.
 
 
@@ -36,10 +37,15 @@ def solve_series(reel: Reel, request: Request, mapper: Mapper = map) -> Series:
     notes = [*dict.fromkeys(note for frame in frames for note in frame.corrections)]
     if not solved[0].finished:
         removed = np.concatenate([each.levels[each.kept] for each in solved])
+        power = power_of(frames[0].optics)
+        if not _steadies(frames, removed**power, levels**power):
+            doubt = [WHOLE_SCENE] * bool(np.ptp(removed) > _NOTABLE)
+            frames = [replace(f, warnings=[*dict.fromkeys([*f.warnings, *doubt])]) for f in frames]
+            levels = np.ones_like(levels)
         notes = [*reel.notes, *groundwork.blank.corrections, *_notes(solved, levels), *notes]
         for each in solved:
             each.frames.clear()  # So that each is freed as it is replaced.
-        _bring_to_scale(frames, (removed / levels) ** power_of(frames[0].optics))
+        _bring_to_scale(frames, (removed / levels) ** power)
     elif len({*map(id, frames)}) > 1:  # Each frame has its own.
         notes = [*reel.notes, *groundwork.blank.corrections]
     return Series(
@@ -69,6 +75,12 @@ def _chained(solved: list[Solved]) -> tuple[Values, Values, Values]:
         turns += list(turns[-1] + turned)
         levels += list(levels[-1] * each.levels[each.kept] / each.levels[link])
     return np.array(places[1:]), np.array(turns[1:]), np.divide(levels[1:], np.mean(levels[1:]))
+
+
+def _steadies(frames: list[Result], removed: Values, levels: Values) -> bool:
+    """Whether the brightest plateau varies less without the drift, as it must if that is real."""
+    as_read = np.array([plateau(frame.image) for frame in frames]) * removed
+    return bool(np.std(as_read / levels) <= np.std(as_read))
 
 
 def _bring_to_scale(frames: list[Result], factors: Values) -> None:

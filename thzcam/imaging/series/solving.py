@@ -7,7 +7,7 @@ import numpy as np
 from thzcam.imaging.correct.observations import observe
 from thzcam.imaging.series.fitting import fit_film
 from thzcam.imaging.series.footage import Footage, power_of, readings_in_beat, unit_of
-from thzcam.imaging.series.frames import POOR_FIT, Frames
+from thzcam.imaging.series.frames import Frames
 from thzcam.imaging.series.groundwork import Groundwork
 from thzcam.imaging.series.reel import Piece, has_coding
 from thzcam.notes import Note
@@ -21,7 +21,7 @@ from thzcam.storage.run import Run
 _IMPLAUSIBLE_DRIFT = 0.35  # As for a still image.
 _OPEN = 0.85  # A transmission above this is an open area, which only the source can change.
 _BEATS_TO_STAND_ALONE = 3
-_WHOLE_SCENE = Note(
+WHOLE_SCENE = Note(
     "The whole scene grows brighter or darker, and either the sample or the source may be the "
     "cause. That was left in the frames. An open area beside the sample tells the two apart.",
     "signal-changed",
@@ -74,7 +74,7 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
         )
         frames = Frames(film, fitted.layer_sds, piece.middles, counts, fitted.error)
         warnings = [*blank.warnings, *dict.fromkeys(note for run in runs for note in run.warnings)]
-        warnings += [_WHOLE_SCENE] * bool(np.ptp(left_in))
+        warnings += [WHOLE_SCENE] * bool(np.ptp(left_in))
         factors = left_in ** power_of(blank.optics) / unit_of(observations)
         results = []
         for frame in range(len(levels))[piece.kept]:
@@ -91,8 +91,10 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
             )
             results.append(scaled(result, float(factors[frame])))
             enough = counts[frame] >= _BEATS_TO_STAND_ALONE * readings_in_beat(footage.grid)
-            if enough and POOR_FIT in own:
-                results[-1] = _or_alone(results[-1], groundwork.alone(piece.takes_of(frame)))
+            if enough and own:
+                results[-1] = _or_alone(
+                    results[-1], groundwork.alone(piece.takes_of(frame)), warnings
+                )
     poses, spiked = film.poses(piece.middles), int(spikes[piece.kept].sum())
     return Solved(
         piece.first, piece.kept, results, poses, levels / left_in, False, film.lag, spiked
@@ -116,14 +118,13 @@ def scaled(result: Result, factor: float) -> Result:
     return replace(result, image=image, uncertainty=sd, error_models=models)
 
 
-def _or_alone(shared: Result, alone: Result) -> Result:
+def _or_alone(shared: Result, alone: Result, common: list[str]) -> Result:
     """A frame that the others do not explain may have readings enough of its own."""
-    if set(alone.warnings) - set(shared.warnings):
+    if set(alone.warnings) - set(common):
         return shared
     alone = scaled(alone, plateau(shared.image) if alone.relative else 1.0)
     note = Note("Solved some frames by themselves, as they are unlike the others.", "solved-alone")
-    warnings = [warning for warning in shared.warnings if warning != POOR_FIT]
-    return replace(alone, corrections=[note], warnings=warnings, optics=shared.optics)
+    return replace(alone, corrections=[note], warnings=common[:], optics=shared.optics)
 
 
 def _unmoved(piece: Piece, frames: list[Result]) -> Solved:
