@@ -89,7 +89,7 @@ def test_a_sample_that_darkens_as_a_whole_is_not_taken_for_drift(record):
 
 def test_frames_that_cannot_be_followed_are_not_shown_without_a_warning(record):
     scenes = np.random.default_rng(0).random((12, 4, 4)) > 0.5
-    series = thzcam.reconstruct_series(record(300, *(1.0 * scenes))[0], every=50)
+    series = thzcam.reconstruct_series(record(150, *(1.0 * scenes))[0], every=50)
     assert all(frame.warnings for frame in series)
 
 

@@ -54,11 +54,21 @@ def fit_film(footage: Footage, prior: Denoise, absolute: bool, seed: int, despik
     if film.share_of(trial.error(film)) > _SUSPICIOUS:  # Total variation may be at fault.
         for _ in range(1 + bool(film.path)):
             film = sharpened(film, prior, absolute, seed)[0].with_courses_fitted()
+    if (
+        film.path
+        and not film.changes
+        and np.ptp(film.level(footage.times)) > _LEAST_DRIFT_IN_MOTION
+    ):
+        # What passes the rim of the view changes the total signal too.
+        steady, free = _without_level(film).refined(3), film.refined(1)
+        film = steady if trial.error(steady) < _STEADY_SOURCE * trial.error(free) else film
     used = ~outliers(film.compared[0]) if despike else footage.used
     sampled, sds = sharpened(
         replace(film, footage=replace(footage, used=used)), prior, absolute, seed
     )
     settled = _settled(sampled)
+    if len(settled.maps) > len(sds):  # A wide change is known about as well as the scene is.
+        sds = np.concatenate([sds, sds])
     return Fitted(settled, settled.canvas.taking(sds, sampled.canvas), trial.error(film))
 
 
@@ -79,7 +89,7 @@ def _settled(film: Film) -> Film:
     if not film.changes:
         layers = np.concatenate([film.maps, np.zeros_like(film.maps)])
         wide = replace(film, layers=layers, changes=(next(likely_courses(film)),))
-    wide = replace(wide, level=Film.still(film.footage).level)
+    wide = _without_level(wide)
     for _ in range(2):
         wide = _steady(with_changes_fitted(wide, wide=True))
     brightest = wide.maps[0] >= _NEAR_PLATEAU * plateau(wide.maps[0])
@@ -89,8 +99,11 @@ def _settled(film: Film) -> Film:
 
 
 def _steady(film: Film) -> Film:
-    film = replace(film, level=Film.still(film.footage).level)
-    return film.with_courses_fitted(free_level=False).with_courses_fitted(free_level=False)
+    return _without_level(film).with_courses_fitted().with_courses_fitted()
+
+
+def _without_level(film: Film) -> Film:
+    return replace(film, level=Film.still(film.footage).level, steady=True)
 
 
 def _swing(film: Film) -> float:

@@ -52,7 +52,7 @@ class Frames:
     def sds(self) -> Array:
         film, count = self.film, len(self.film.changes)
         variances = np.tensordot(self._weights.T**2, self.layer_sds**2, 1)
-        errors = _OPTIMISM * film.course_fit().errors(self.times)[1:]
+        errors = _OPTIMISM * replace(film, steady=False).course_fit().errors(self.times)[1:]
         sizes = errors[:count] ** 2 + (_SHRINKAGE * self._weights[1:]) ** 2
         variances += np.tensordot(sizes.T, film.maps[1:] ** 2, 1)
         if film.path:

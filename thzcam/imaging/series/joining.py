@@ -38,7 +38,7 @@ def solve_series(reel: Reel, request: Request, mapper: Mapper = map) -> Series:
     if not solved[0].finished:
         removed = np.concatenate([each.levels[each.kept] for each in solved])
         power = power_of(frames[0].optics)
-        if not _steadies(frames, removed**power, levels**power):
+        if len(solved) > 1 and not _steadies(frames, removed**power, levels**power):
             doubt = [WHOLE_SCENE] * bool(np.ptp(removed) > _NOTABLE)
             frames = [replace(f, warnings=[*dict.fromkeys([*f.warnings, *doubt])]) for f in frames]
             levels = np.ones_like(levels)

@@ -59,6 +59,7 @@ class Film:
     path: tuple[Course, ...] = ()  # The three parts of the pose, or none if the sample stays.
     changes: tuple[Course, ...] = ()
     lag: float = 0.0
+    steady: bool = False  # Whether the source is taken to be, so that the level stays as it is.
     in_pursuit: bool = False  # Its fits are then quick and cautious.
     cost: float = np.inf  # Of the last fit.
 
@@ -166,7 +167,7 @@ class Film:
         """What the next fit of the courses may add, so that the layers take none of it up."""
         times, used, scale = self.footage.times, self.footage.used, self.problem().reading_scale
         brighter = self.readings / scale * used
-        free = [(self.level, brighter)]
+        free = [] if self.steady else [(self.level, brighter)]
         if self.path and self.layers is not None:
             free += zip(self.path, self.responses[-3:], strict=True)
         patterns = np.vstack([self.lingering, *(c.shares(times) * each for c, each in free)])
@@ -188,25 +189,25 @@ class Film:
 
     def with_scene_fitted(self, steps: int = STEPS) -> Self:
         start = None if self.layers is None else self.layers[0].clip(min=0)
-        fit = solve_tv(self.scene_problem(), start=start, steps=steps, steep=False)
+        fit = solve_tv(self.scene_problem(), start=start, steps=steps, steep=self.steady)
         return replace(self.with_scene(fit.scene), cost=fit.cost)
 
-    def course_fit(self, free_level: bool = True) -> CourseFit:
+    def course_fit(self) -> CourseFit:
         times, used, misfit = self.footage.times, self.footage.used, self.compared[0]
         if self.path:
             misfit = misfit - np.sum(self.responses[-3:] * (self.poses(times) - self.placed).T, 0)
-        free = slice(0 if free_level else 1, None)
+        free = slice(int(self.steady), None)
         courses = [self.level, *self.changes, *self.path][free]
         return CourseFit(
             courses, times[used], self.responses[free, used], misfit[used], not self.in_pursuit
         )
 
-    def with_courses_fitted(self, free_level: bool = True) -> Self:
+    def with_courses_fitted(self) -> Self:
         """After one step of Gauss and Newton."""
-        if not (free_level or self.changes or self.path):
+        if self.steady and not (self.changes or self.path):
             return self
-        fit, lingering = self.course_fit(free_level), self.lingering[self.footage.used]
-        level, *others = [self.level] * (not free_level) + fit.courses
+        fit, lingering = self.course_fit(), self.lingering[self.footage.used]
+        level, *others = [self.level] * self.steady + fit.courses
         more = (1 - self.lag) * (fit.left @ lingering) / (lingering @ lingering + 1e-30)
         lag = self.lag + more * (_LAG_RATE_IN_PURSUIT if self.in_pursuit else 1)
         changes, path = others[: len(self.changes)], others[len(self.changes) :]

@@ -26,6 +26,11 @@ WHOLE_SCENE = Note(
     "cause. That was left in the frames. An open area beside the sample tells the two apart.",
     "signal-changed",
 )
+_CHOPPED = Note(
+    "With a chopped projector each reading depends on the total that the sample passes, which "
+    "varied here but is taken as constant. Chop the source to film a sample.",
+    "chopped-projector",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +69,9 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
         has_open_area = not observations.absolute or plateau(film.maps[0]) > _OPEN
         is_drift = request.correct and has_open_area and np.ptp(levels) < _IMPLAUSIBLE_DRIFT
         left_in = np.ones_like(levels) if is_drift else levels
-        if only and not (film.path or film.changes or np.ptp(left_in)):
+        varies = bool(film.path or film.changes or np.ptp(levels))
+        misread = varies and blank.optics.chopped == "projector"
+        if only and not (film.path or film.changes or np.ptp(left_in) or misread):
             still = _unmoved(piece, [groundwork.whole(piece.takes)] * len(levels))
             return replace(still, levels=levels)
 
@@ -74,7 +81,7 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
         )
         frames = Frames(film, fitted.layer_sds, piece.middles, counts, fitted.error)
         warnings = [*blank.warnings, *dict.fromkeys(note for run in runs for note in run.warnings)]
-        warnings += [WHOLE_SCENE] * bool(np.ptp(left_in))
+        warnings += [WHOLE_SCENE] * bool(np.ptp(left_in)) + [_CHOPPED] * misread
         factors = left_in ** power_of(blank.optics) / unit_of(observations)
         results = []
         for frame in range(len(levels))[piece.kept]:
