@@ -16,6 +16,7 @@ from thzcam.retrieval.operators import Array
 from thzcam.retrieval.sampler import Denoise
 
 _SUSPICIOUS = 0.2  # Of the contrast, if it stays unforeseen.
+_POORLY_FOLLOWED = 0.3  # Beyond this, the level shows the faults of the path and not the source.
 _STEADY_SOURCE = 1.13  # It is taken as steady, unless that raises the misfit by more than this.
 # The least drift that counts. The errors of a path or a change can make up a few per cent.
 _LEAST_DRIFT, _LEAST_DRIFT_IN_MOTION = 0.015, 0.04
@@ -41,6 +42,8 @@ class Fitted:
         """The strength of the readings beside the layers, or all 1 if that hardly varies."""
         levels = (1 + self.film.level(times)).clip(0.1)
         spread, least = np.ptp(levels), _LEAST_DRIFT
+        if self.film.path and self.film.share_of(self.error) > _POORLY_FOLLOWED:
+            return np.ones_like(levels)
         if self.film.path or self.film.changes:
             powers = np.vander(np.linspace(-1, 1, len(times)), 3)
             trend = powers @ np.linalg.lstsq(powers, levels)[0]
@@ -82,7 +85,7 @@ def _settled(film: Film) -> Film:
             return steady
     times = film.footage.times
     drift = np.ptp(film.level(times))
-    if drift < (_LEAST_DRIFT_IN_MOTION if film.path else _LEAST_DRIFT):
+    if drift < _LEAST_DRIFT or (film.path and (drift < _LEAST_DRIFT_IN_MOTION or not film.changes)):
         return film
     # A faint change over a wide area passes for drift, but that it spares the brightest parts.
     wide = film

@@ -37,6 +37,7 @@ class Groundwork:
         # A few frames together would pass their motion off as a phase.
         one_frame = sum(map(len, runs)) <= reel.edges[1]
         scene = "real" if request.scene == "auto" and not one_frame else request.scene
+        scene = "complex" if stated.detection == "field" else scene  # Footage holds only powers.
         stages = stages_of(runs, replace(request, scene=scene))
         result = stages.result
         moved = "moved" in _kinds(result.warnings)

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from thzcam.control import Control, Stop
+from thzcam.errors import InputError
 from thzcam.imaging.correct.observations import observe
 from thzcam.imaging.request import Request, as_calibration
 from thzcam.imaging.series.following import (
@@ -56,6 +57,10 @@ class MovingImager:
     def update(self, run: Runs, stop: Stop = None) -> Result | None:
         """A quick image of the sample as it is now, or None while there are too few readings."""
         runs = as_runs(run)
+        if runs[-1].optics.detection == "field":
+            raise InputError(
+                "A moving sample is followed only by power. Use LiveImager for a field."
+            )
         subject = runs[-1].info.series or runs[-1].info.uuid, runs[-1].optics
         if subject != self._subject:
             self._subject = subject
