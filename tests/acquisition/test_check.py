@@ -2,6 +2,7 @@ import json
 import time
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import thzcam
@@ -104,3 +105,43 @@ def test_stop_sends_the_stage_nowhere_else(optics):
     camera.stage.move_to = moves.append
     found = problems(camera, move_stage=True, stop=lambda: len(moves) == 3)
     assert ("stays where it stopped" in found["Check"], len(moves)) == (True, 3)
+
+
+def receiver(optics, stated, scene="stencil", echo=0.0, **truth):
+    """A camera whose detector follows the optical model, with a noise of 1/3000."""
+    camera = simulated_camera(replace(optics, detection=stated), SimSettings(scene))
+    virtual, rng = camera.detector.virtual, np.random.default_rng(0)
+    true, sample = replace(optics, **truth), virtual.truth()
+    noise = abs(true.predict(np.ones((1, 28, 28)), sample)[0]) / 3000
+
+    def read():
+        bounce = 1 + echo * np.exp(4j * np.pi * virtual.position_mm / optics.wavelength_mm)
+        signal = true.predict(virtual.mask[None], sample)[0] * bounce * np.exp(1j)
+        return signal + noise * complex(*rng.standard_normal(2))
+
+    camera.detector.read = read
+    return camera
+
+
+@pytest.mark.parametrize("scene", ["stencil", "target"])
+@pytest.mark.parametrize("true", ["coherent", "field"])
+@pytest.mark.parametrize("stated", ["coherent", "field"])
+def test_field_is_told_from_intensity(optics, scene, true, stated):
+    found = problems(receiver(optics, stated, scene, detection=true), move_stage=True)
+    assert list(found) == ["Detection"] * (true != stated)
+
+
+def test_detector_that_is_linear_but_called_coherent_gets_advice(optics):
+    camera = receiver(optics, "coherent", detection="bucket", standoff_mm=0.0)
+    report = check_bench(camera, longest_latency_s=0.01)
+    assert report.ok
+    assert '"bucket" or "field"' in str(report)
+
+
+@pytest.mark.parametrize(
+    ("truth", "name", "words"),
+    [({"leak": 0.8}, "Modulation depth", "36%"), ({"echo": 0.025}, "Echo ripple", "±5.0%")],
+)
+def test_depth_and_ripple_of_a_field_are_those_of_its_intensity(optics, truth, name, words):
+    found = problems(receiver(optics, "field", detection="field", **truth), move_stage=True)
+    assert (list(found), words in found[name]) == ([name], True)

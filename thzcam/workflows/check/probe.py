@@ -26,8 +26,8 @@ class DetectorResponse:
 
     open: complex
     closed: complex
-    half_open: complex
-    noise: float  # Of one channel of one reading, averaged as in a run.
+    half_opens: Signals
+    repeated: Signals  # Under one half-open mask.
     step_times_s: NDArray[np.float64]  # After going from the closed mask to the open one.
     step_signals: Signals
     wait_s: float
@@ -36,13 +36,22 @@ class DetectorResponse:
     def swing(self) -> float:
         return abs(self.open - self.closed)
 
+    @property
+    def half_open(self) -> complex:
+        return _median(self.half_opens)
+
+    @property
+    def noise(self) -> float:
+        """Of one channel of one reading, averaged as in a run."""
+        return noise_of_steady(self.turned(self.repeated).real)
+
+    def turned(self, signals: Signals) -> Signals:
+        """So that the swing from closed to open is along X. Intensities then vary in X alone."""
+        return signals * cmath.rect(1, -cmath.phase(self.open - self.closed))
+
     def openness(self, signals: Signals) -> NDArray[np.float64]:
         """0 for the closed mask's signal, and 1 for the open one's."""
         return np.asarray(((signals - self.closed) / (self.open - self.closed)).real)
-
-    def with_noise_of(self, repeated: Signals) -> "DetectorResponse":
-        along_swing = (repeated * cmath.rect(1, -cmath.phase(self.open - self.closed))).real
-        return replace(self, noise=noise_of_steady(along_swing))
 
 
 class Probe:
@@ -69,11 +78,9 @@ class Probe:
         step = self._step_to(self._open)
         opened = _median(self._repeat(self._open, _SETTLED_READINGS))
         repeated = self._repeat(self._half_open[0], NOISE_READINGS)
-        half_open = _median(self.take(self._half_open, self._stepped))
-        response = DetectorResponse(
-            opened, closed, half_open, 0, *step, self._stepped.pace.settle_s
-        )
-        return response.with_noise_of(repeated)
+        half_open = self.take(self._half_open, self._stepped)
+        wait_s = self._stepped.pace.settle_s
+        return DetectorResponse(opened, closed, half_open, repeated, *step, wait_s)
 
     def prepared(self, masks: Masks) -> Signals:
         """Stepped through as in a run, which tells the modulator of them beforehand."""

@@ -1,6 +1,7 @@
 """The steps of the bench check, in order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -78,6 +79,7 @@ def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Findin
     if signal.ok:
         if limit := camera.detector.range_limit():
             yield verdicts.use_of_range(response, limit, units)
+        yield verdicts.detection(response, optics)
         yield verdicts.depth(response, optics)
         yield verdicts.polarity(response, optics)
         yield from (_triggered if probe.pace.rate_hz else _stepped)(camera, probe, response)
@@ -115,7 +117,7 @@ def _triggered(camera: Camera, probe: Probe, response: DetectorResponse) -> Iter
     yield (trigger := batch_tests.trigger(probe, response))
     if trigger.ok:
         repeated = probe.take(bernoulli(probe.shape, 1).repeat(NOISE_READINGS, axis=0), batches)
-        yield verdicts.noise(response.with_noise_of(repeated), camera.detector.units)
+        yield verdicts.noise(replace(response, repeated=repeated), camera.detector.units)
 
 
 def _ripple(camera: Camera, probe: Probe, response: DetectorResponse, start_mm: float) -> Finding:
@@ -127,6 +129,7 @@ def _ripple(camera: Camera, probe: Probe, response: DetectorResponse, start_mm: 
         if all(map(positioner.reaches, positions_mm)):
             open_reads_more = abs(response.open) > abs(response.closed)
             dark = response.closed if open_reads_more else response.open
-            return verdicts.ripple(probe.ripple(positions_mm, open_reads_more), dark)
+            signals = probe.ripple(positions_mm, open_reads_more)
+            return verdicts.ripple(signals, dark, positioner.optics)
     advice = "The stage needs half a wavelength of room within limits_mm."
     return Finding("Echo ripple", "not measured", False, advice)

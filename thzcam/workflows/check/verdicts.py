@@ -6,6 +6,7 @@ import numpy as np
 
 from thzcam.acquisition.timed import Signals
 from thzcam.optics.model import Optics
+from thzcam.readings.noise import noise_of_steady
 from thzcam.storage.run import Flag
 from thzcam.workflows.check.probe import DetectorResponse
 from thzcam.workflows.check.report import Finding
@@ -17,6 +18,7 @@ SETTLED_WITHIN = 0.015
 _MOST_RIPPLE = 0.03
 _LEAST_OF_RANGE = 0.02  # With 16 bits, a half-open mask then has 160 steps: about its noise.
 _HEADROOM = 1.5
+_LEAST_SIDEWAYS = 0.001  # Of the swing: for a detector that is quieter than its last digit.
 _FLAG_ADVICE = {
     Flag.OVERLOAD: "Choose a less sensitive range: the open mask must fit in it.",
     Flag.UNLOCKED: "The lock-in lost its reference. Check the chopper and its cable.",
@@ -69,7 +71,9 @@ def noise(response: DetectorResponse, units: str) -> Finding:
 def depth(response: DetectorResponse, optics: Optics) -> Finding:
     if optics.chopped == "projector":
         return Finding("Modulation depth", "not measurable with a chopped projector")
-    share = response.swing / max(abs(response.open), abs(response.closed))
+    dimmer, brighter = sorted([abs(response.open), abs(response.closed)])
+    is_field = optics.detection == "field"  # Whose square is the intensity.
+    share = 1 - (dimmer / brighter) ** 2 if is_field else response.swing / brighter
     return Finding.judged(
         "Modulation depth",
         f"{min(share, 1):.0%}",
@@ -79,6 +83,36 @@ def depth(response: DetectorResponse, optics: Optics) -> Finding:
     )
 
 
+def detection(response: DetectorResponse, optics: Optics) -> Finding:
+    """A field is linear in the mask, and its phase changes from one mask to the next."""
+    with_masks, with_one = (
+        noise_of_steady(response.turned(signals).imag)
+        for signals in (response.half_opens, response.repeated)
+    )
+    turns = with_masks > 3 * with_one + _LEAST_SIDEWAYS * response.swing
+    half_open = response.half_open
+    is_linear = not _is_off_middle(abs(2 * half_open - response.open - response.closed), response)
+    value = f"a half-open mask gives {response.openness(np.array(half_open)):.0%} of the swing"
+    if optics.detection == "field":
+        remedy = "A field would give half. If this is an intensity, correct detection in [optics]."
+        return Finding.judged("Detection", value, turns or is_linear, remedy)
+    if turns:
+        remedy = 'The detector seems to give the field itself. Set detection = "field" in [optics].'
+        return Finding("Detection", "the phase follows the mask", False, remedy)
+    advice = (  # Only advice, since a leaky wafer or a wide detector has the same effect.
+        'A coherent detector gives about a quarter. Should detection in [optics] be "bucket" or '
+        '"field"?'
+    )
+    return Finding(
+        "Detection", value, True, advice * (is_linear and optics.detection == "coherent")
+    )
+
+
+def _is_off_middle(difference: float, response: DetectorResponse) -> bool:
+    """`difference` is between a half-open mask's distances to the open and the closed one."""
+    return abs(difference) > 0.15 * response.swing + 5 * response.noise
+
+
 def polarity(response: DetectorResponse, optics: Optics) -> Finding:
     """Intensity is the square of a sum, so a half-open mask reads nearer to the blocked beam."""
     nearer_closed = abs(response.half_open - response.open) - abs(
@@ -86,8 +120,7 @@ def polarity(response: DetectorResponse, optics: Optics) -> Finding:
     )
     as_stated = (abs(response.open) > abs(response.closed)) == (optics.chopped == "source")
     switch = "Switch light_blocks in [modulator]"
-    clear = abs(nearer_closed) > 0.15 * response.swing + 5 * response.noise
-    if optics.detection == "coherent" and clear:
+    if optics.detection == "coherent" and _is_off_middle(nearer_closed, response):
         if nearer_closed < 0:
             return Finding("Polarity", "the open mask blocks the beam", False, f"{switch}.")
         remedy = (
@@ -115,11 +148,12 @@ def settling(response: DetectorResponse) -> Finding:
     )
 
 
-def ripple(signals: Signals, dark: complex) -> Finding:
+def ripple(signals: Signals, dark: complex, optics: Optics) -> Finding:
     """`signals` span half a wavelength, which is one period of the echo."""
     turn = np.linspace(0, 2 * np.pi, len(signals))
     terms = np.column_stack([np.ones_like(turn), turn - np.pi, np.cos(turn), np.sin(turn)])
-    mean, _, *wave = np.linalg.lstsq(terms, abs(signals - dark))[0]
+    intensities = abs(signals) ** 2 if optics.detection == "field" else abs(signals - dark)
+    mean, _, *wave = np.linalg.lstsq(terms, intensities)[0]
     share = math.hypot(*wave) / mean
     return Finding.judged(
         "Echo ripple",
