@@ -106,7 +106,7 @@ class VirtualBench:
     def steady_signal(self) -> float:
         """What the detector settles to under the present mask, with no noise and no faults."""
         with self._lock:
-            return float(self._optics.reading_of(self._intensities(self.mask[None]))[0])
+            return float(self._optics.reading_of(self._intensities(self.mask[None]))[0].real)
 
     def read(self) -> complex:
         """One reading of the present mask as X + iY, with noise, drift, lag and spikes."""
@@ -179,8 +179,8 @@ class VirtualBench:
         bucket, pixels = optics.detection == "bucket", math.prod(optics.shape)
         respond = _bucket_response if bucket else _coherent_response
         passed, unlit = respond(Transfer(optics, REFINEMENT), scene)
-        typical = float(passed(bernoulli(optics.shape, 16)).mean())
-        floor = _DARK_SHARE * (pixels / 2 if bucket else (pixels / 2) ** 2)
+        typical = float(abs(passed(bernoulli(optics.shape, 16))).mean())
+        floor = _DARK_SHARE * ((pixels / 2) ** 2 if optics.detection == "coherent" else pixels / 2)
         level = optics.reading_of(np.array([max(typical, floor)]))[0] - optics.offset
         signal = passed if optics.chopped == "source" else lambda m: as_chopped(passed(m), unlit, m)
         return signal, abs(float(level)) / self.settings.snr
@@ -203,6 +203,8 @@ def _coherent_response(transfer: Transfer, scene: Map) -> _Response:
     sensitivity = transfer.sensitivity(scene)
     fine_weights, fine_constant = transfer.through_wafer(sensitivity / REFINEMENT**2)
     weights, constant = _block_sums(fine_weights), fine_constant
+    if transfer.optics.detection == "field":
+        return lambda masks: field_at_detector(masks, weights, constant), 0.0
     unlit = abs((sensitivity * transfer.beam).sum() / REFINEMENT**2) ** 2
     return lambda masks: abs(field_at_detector(masks, weights, constant)) ** 2, float(unlit)
 
