@@ -129,3 +129,9 @@ def test_a_faint_change_over_a_wide_area_is_not_taken_for_drift(record):
     truth = [bench.truth(200 * k + 100)[leaf].mean() for k in range(6)]
     assert np.ptp(series.measure(leaf).mean) == pytest.approx(np.ptp(truth), rel=0.25)
     assert "drift" not in kinds(series.corrections)
+
+
+def test_frames_of_very_different_brightness_keep_their_levels(record):
+    runs = [record(150, level * PLATE, seed=k)[0] for k, level in enumerate((0.8, 0.6, 0.4))]
+    series = thzcam.reconstruct_series(runs)
+    assert series.measure(PATCH).mean == pytest.approx([0.8, 0.6, 0.4], abs=0.03)

@@ -8,9 +8,9 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
+from thzcam.retrieval.compiling import compiled
 from thzcam.retrieval.operators import Array
 
 
@@ -60,7 +60,7 @@ class Canvas:
             maps.astype(np.float32, order="C"),
             poses,
             np.arange(len(maps)),
-            *self.middle,
+            self.middle,
             False,
         )
         return views
@@ -74,7 +74,7 @@ class Canvas:
         """
         spread, stale = np.zeros((len(rows), *self.shape), rows.dtype), np.flatnonzero(sources < 0)
         _copy(known, spread, sources, *np.subtract(self.before, other.before))
-        _resample(rows, spread, poses, stale, *self.middle, True)
+        _resample(rows, spread, poses, stale, self.middle, True)
         return spread
 
     def slopes(self, maps: Array) -> Array:
@@ -86,19 +86,18 @@ class Canvas:
         return np.array([down, across, x * down - y * across], np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled(fastmath=True)
 def _resample(
     views: Array,
     maps: Array,
     poses: Array,
     items: Array,
-    middle_y: float,
-    middle_x: float,
+    middle: Array,
     backwards: bool,
 ) -> None:
     """Cubic convolution, since linear interpolation would blur each frame by its own amount."""
     rows, cols = views.shape[1:]
-    height, width = maps.shape[1:]
+    (height, width), middle_y, middle_x = maps.shape[1:], middle[0], middle[1]
     for item in items:
         cos, sin = math.cos(poses[item, 2]), math.sin(poses[item, 2])
         for row in range(rows):
@@ -118,7 +117,7 @@ def _resample(
                             views[item, row, col] += maps[item, downs[i], acrosses[j]] * weight
 
 
-@numba.njit(cache=True, inline="always", fastmath=True)  # type: ignore[untyped-decorator]
+@compiled(inline="always", fastmath=True)
 def _taps(place: float, size: int) -> tuple[tuple[np.uint32, ...], tuple[np.float32, ...]]:
     """The four pixels round a place, and their weights in a Catmull-Rom spline."""
     at, last = math.floor(place), size - 1
@@ -134,7 +133,7 @@ def _taps(place: float, size: int) -> tuple[tuple[np.uint32, ...], tuple[np.floa
     ), (first, one - first - third - fourth, third, fourth)
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled()
 def _copy(known: Array, maps: Array, sources: Array, down: int, across: int) -> None:
     first, last = max(0, across), min(maps.shape[2], known.shape[2] + across)
     for item in range(len(maps)):

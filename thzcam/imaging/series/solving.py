@@ -20,7 +20,7 @@ from thzcam.storage.run import Run
 
 _IMPLAUSIBLE_DRIFT = 0.35  # As for a still image.
 _OPEN = 0.85  # A transmission above this is an open area, which only the source can change.
-_BEATS_TO_STAND_ALONE = 3
+_BEATS_TO_STAND_ALONE = 1.5
 WHOLE_SCENE = Note(
     "The whole scene grows brighter or darker, and either the sample or the source may be the "
     "cause. That was left in the frames. An open area beside the sample tells the two apart.",
@@ -102,10 +102,10 @@ def solve_piece(piece: Piece, groundwork: Groundwork, only: bool = False) -> Sol
                 results[-1] = _or_alone(
                     results[-1], groundwork.alone(piece.takes_of(frame)), warnings
                 )
+    # Frames that were solved alone have had their own corrections.
+    lag = film.lag if any(not result.corrections for result in results) else 0.0
     poses, spiked = film.poses(piece.middles), int(spikes[piece.kept].sum())
-    return Solved(
-        piece.first, piece.kept, results, poses, levels / left_in, False, film.lag, spiked
-    )
+    return Solved(piece.first, piece.kept, results, poses, levels / left_in, False, lag, spiked)
 
 
 def scaled(result: Result, factor: float) -> Result:
