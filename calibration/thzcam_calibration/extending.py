@@ -16,8 +16,8 @@ from thzcam_calibration.space import RESPONSES, with_response
 # is tried only with the empty beam.
 _REACHES = (4.0, 6.0, 8.0)
 # Twice the gain in log-likelihood. Noise alone passes 10 once in a thousand fits; the rest is a
-# margin for errors of the model. Without the empty beam, a target's jagged edges alone gave 30.
-_RIPPLE_EVIDENCE, _RIPPLE_EVIDENCE_ALONE, _RESPONSE_EVIDENCE = 20.0, 60.0, 25.0
+# margin for errors of the model: a simulated target's jagged edges passed for a ripple with 30.
+_RIPPLE_EVIDENCE, _RESPONSE_EVIDENCE = 60.0, 25.0
 # Each round chooses the prior anew, until the noise changes by less than it is known from the
 # fewest readings. Simulated benches take two to four.
 _MOST_ROUNDS, _SETTLED = 8, 0.1
@@ -61,7 +61,7 @@ def _choose(solution: Solution, space: Space, roughest: float) -> _Choice:
     for name in untried:
         wider = with_response(wider, name, model.optics, solution.scale)
     slopes = dict(zip(wider.names, solution.slopes(wider)[kept].T, strict=True))
-    explained = orth(np.column_stack([*map(slopes.get, space.names), solution.columns[kept]]))
+    explained = orth(np.column_stack([*(slopes[n] for n in space.names), solution.columns[kept]]))
 
     def unexplained(values: Array) -> Array:
         return np.asarray(values - explained @ (explained.T @ values))
@@ -73,14 +73,13 @@ def _choose(solution: Solution, space: Space, roughest: float) -> _Choice:
         residuals = residuals + model.ripple.by_vector(by_weight) @ model.ripple.vector
     residuals, freedom = unexplained(residuals), max(1, len(residuals) - explained.shape[1])
 
-    trials, with_empty = [], model.measurement.empty.any()
-    for reach in _REACHES if with_empty else _REACHES[:-1]:
+    trials = []
+    for reach in _REACHES if model.measurement.empty.any() else _REACHES[:-1]:
         shape = model.ripple.under(envelope(orders, reach))
         ripples = unexplained(shape.by_vector(by_weight))
         trials.append((likeliest_sizes(residuals, ripples, freedom), shape, ripples))
     sizes, shape, ripples = max(trials, key=lambda trial: trial[0].evidence)
-    seen = sizes.evidence > (_RIPPLE_EVIDENCE if with_empty else _RIPPLE_EVIDENCE_ALONE)
-    rms = min(sizes.ripple, roughest) if seen else 0
+    rms = min(sizes.ripple, roughest) if sizes.evidence > _RIPPLE_EVIDENCE else 0
     ripples = ripples * rms / sizes.white
     to_weights = np.linalg.solve(ripples.T @ ripples + np.eye(ripples.shape[1]), ripples.T)
 

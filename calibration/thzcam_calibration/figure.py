@@ -1,6 +1,7 @@
 """The one-page figure of a calibration. It keeps no global state, so any thread may draw it."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,15 +18,10 @@ _DATA, _MODEL, _ALARM = "#1f5fa8", "#222222", "#b3261e"
 
 def draw(fit: Evidence) -> Figure:
     figure = Figure(_A4_LANDSCAPE_IN, dpi=110, layout=ConstrainedLayoutEngine(rect=_PRINTABLE))
-    axes = figure.subplot_mosaic(
-        [
-            [*["scan"] * 3, *["fit"] * 3, "table"],
-            [*["residuals"] * 6, "table"],
-            [*["target"] * 2, *["amplitude"] * 2, *["phase"] * 2, "notes"],
-        ],
-        width_ratios=(*[1] * 6, 5.2),
-        height_ratios=(1.2, 1, 0.9),
-    )
+    plots = [["scan", "fit"], ["residuals", "residuals"]]
+    maps = [["target", "amplitude", "phase"]]
+    layout: list[Any] = [[plots, "table"], [maps, "notes"]]
+    axes = figure.subplot_mosaic(layout, width_ratios=(1.25, 1), height_ratios=(2.4, 1))
     figure.suptitle(f"Calibration of {fit.time[:16].replace('T', ' at ')}", y=0.97, weight="bold")
     _scan(axes["scan"], fit)
     _agreement(axes["fit"], fit)
@@ -99,7 +95,7 @@ def _table(axes: Axes, fit: Evidence) -> None:
 
 def _notes(axes: Axes, fit: Evidence) -> None:
     axes.set_axis_off()
-    lines = [textwrap.fill(f"Warning: {warning}", 84) for warning in fit.warnings]
+    lines = [textwrap.fill(f"Warning: {warning}", 78) for warning in fit.warnings]
     colour = _ALARM if lines else _MODEL
     text = "\n".join(lines) or "No warnings."
     axes.text(0, 1, text, va="top", size=8, color=colour, parse_math=False, in_layout=False)

@@ -15,13 +15,15 @@ _VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
             "drift": 0.05,
             "lag": 0.15,
             "spike_rate": 0.02,
-            "echo": [0.04, 0.03],
+            "echo": [0.24, 0.18],
+            "ripple": 0.15,
             "shift_mm": [0.3, -0.4],
             "rotation_deg": 3.0,
             "optics": {
                 "standoff_mm": 11.2,
                 "gain": -2e-7,
                 "offset": 2e-5,
+                "saturation": 0.25,  # The open, empty beam reads a tenth too low.
                 "leak": [0.19, 0.04],
                 "blur_mm": 0.18,
                 "beam_waist_mm": 13.0,

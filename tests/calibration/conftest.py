@@ -4,9 +4,9 @@ from uuid import uuid4
 import pytest
 
 import thzcam
-from thzcam.workflows.calibrating import measure_target
+from thzcam.workflows.calibrating import measure_empty_beam, measure_target
 from thzcam_calibration import calibrate
-from thzcam_sim.devices import simulated_camera
+from thzcam_sim.devices import simulated_camera, virtual_bench_of
 from thzcam_sim.settings import SimSettings
 
 ENTERED = thzcam.Optics((20, 20), 0.5, 0.856, standoff_mm=7.5, detector_mm=175.0)
@@ -67,6 +67,20 @@ def target_run(lab):
 @pytest.fixture(scope="session")
 def fit(target_run):
     return calibrate(target_run)
+
+
+@pytest.fixture(scope="session")
+def rough(lab):
+    """Runs of the target and of the empty beam, with ripple and saturation, and the truth."""
+    with lab.camera(ripple=0.25, truth={"saturation": 0.03}) as camera:
+        empty = measure_empty_beam(camera, lab.folder, 300)
+        target = measure_target(camera, lab.path(), count=300)[0]
+        return target, empty, virtual_bench_of(camera).optics
+
+
+@pytest.fixture(scope="session")
+def rough_fit(rough):
+    return calibrate(rough[0], empty=rough[1].path)
 
 
 @pytest.fixture(scope="session")

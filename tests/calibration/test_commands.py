@@ -1,5 +1,8 @@
 """From the bench to a calibration in force."""
 
+import json
+import sys
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +26,8 @@ def test_a_bench_is_calibrated_and_its_runs_record_that(cli):
     calibration = load_calibration("calibration.h5")
     assert calibration.optics.standoff_mm == pytest.approx(11.2, abs=0.1)
     (measured,) = Path().glob("calibration-target-*.h5")
-    assert calibration.run_uuids == [thzcam.load(measured).info.uuid]
+    (empty,) = Path().glob("*empty-beam.h5")
+    assert calibration.run_uuids == [thzcam.load(run).info.uuid for run in (measured, empty)]
 
     named = bench_text("realistic").replace("[optics]", '[optics]\ncalibration = "calibration.h5"')
     Path("bench.toml").write_text(named)
@@ -44,6 +48,16 @@ def test_the_documented_commands_give_the_right_image(cli, variant, at_least):
     with thzcam.Camera.open(bench) as camera:
         truth = virtual_bench_of(camera).truth()
     assert structural_similarity(truth, np.load("a.npy").astype(float), data_range=1) >= at_least
+
+
+def test_after_a_calibration_an_empty_beam_images_as_flat(cli):
+    assert cli("calibrate", "sim:realistic")[0] == 0
+    with thzcam.Camera.open("sim:realistic:empty") as camera:
+        run = camera.acquire("empty.h5", 400, seed=5)
+    result = thzcam.reconstruct(run, calibration="calibration.h5")
+    assert result.image.mean() > 0.93
+    assert result.image.std() < 0.03
+    assert not result.warnings
 
 
 def test_a_bench_may_name_the_calibration_that_is_yet_to_be_made(cli):
@@ -68,6 +82,39 @@ def test_a_run_of_any_picture_is_calibrated(cli, lab):
     assert load_calibration("calibration.h5").optics.standoff_mm == pytest.approx(6, abs=0.1)
 
 
+def test_run_files_name_their_empty_beam_and_scripts_get_json(cli, rough, rough_fit):
+    status, printed = cli("calibrate", rough[0].path, "--empty", rough[1].path, "--json")
+    record, _ = json.JSONDecoder().raw_decode(printed)
+    assert status == 0
+    assert record["optics"]["standoff_mm"] == pytest.approx(rough_fit.optics.standoff_mm)
+    assert record["run_uuids"] == rough_fit.run_uuids
+    assert record["warning_kinds"] == []
+    assert record["written"] == ["calibration.h5", "calibration.pdf"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "options", "samples"),
+    [
+        ("\n\n", [], ["calibration target", "empty beam"]),
+        ("n\n\n", [], ["calibration target"]),
+        ("\nn\n", [], ["empty beam"]),
+        ("", ["--no-empty"], ["calibration target"]),
+        (None, [], ["calibration target"]),
+    ],
+    ids=["both", "declined", "given up", "told not to ask", "unattended"],
+)
+def test_a_real_bench_asks_only_at_a_terminal(cli, monkeypatch, fit, typed, options, samples):
+    monkeypatch.setattr("thzcam_sim.devices.virtual_bench_of", lambda camera: None)
+    monkeypatch.setattr("thzcam_calibration.calibrate", lambda *runs, **options: fit)
+    monkeypatch.setattr("thzcam_calibration.Fit.save_figure", lambda *arguments: None)
+    monkeypatch.setattr(sys, "stdin", StringIO(typed))
+    for stream in (sys.stdin, sys.stdout):
+        monkeypatch.setattr(stream, "isatty", lambda: typed is not None)
+    status, _ = cli("calibrate", "sim", "--count", 60, *options)
+    assert (status == 0) == ("calibration target" in samples)
+    assert [thzcam.load(path).info.sample for path in sorted(Path().glob("*-*.h5"))] == samples
+
+
 def test_a_failed_fit_leaves_the_last_calibration_and_its_figure_alone(cli, lab, fit):
     fit.save("calibration.h5")
     Path("calibration.pdf").write_text("the last figure")
@@ -89,6 +136,8 @@ def test_a_failed_fit_leaves_the_last_calibration_and_its_figure_alone(cli, lab,
         (["--target", "missing.png"], "missing.png"),
         (["--count", "10"], "equal to 60"),
         (["--standoff-mm", "10", "--standoff-mm", "500"], "limits"),
+        (["--empty", "missing.h5"], "missing.h5"),
+        (["--empty", "missing.h5", "--no-empty"], "not both"),
         (["--guess-mm", "12"], "is for runs"),
     ],
     ids=str,

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import fields, replace
+from io import BytesIO
 from xml.etree import ElementTree
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given
@@ -21,11 +23,29 @@ from thzcam_calibration.figure import draw
 from thzcam_calibration.targets import Target
 
 
-def test_the_file_holds_the_whole_calibration(fit, tmp_path):
+@pytest.mark.parametrize("name", ["fit", "rough_fit"])
+def test_the_file_holds_the_whole_calibration(request, name, tmp_path):
+    fit = request.getfixturevalue(name)
     fit.save(tmp_path / "calibration.h5")
     loaded = load_calibration(tmp_path / "calibration.h5")
     for field in fields(Calibration):
         np.testing.assert_equal(getattr(loaded, field.name), getattr(fit, field.name))
+
+
+def test_a_file_that_lacks_its_errors_is_damaged(failed_fit, tmp_path):
+    failed_fit.save(tmp_path / "failed.h5")
+    with h5py.File(tmp_path / "failed.h5", "r+") as file:
+        del file["entry/errors"]
+    with pytest.raises(thzcam.StorageError, match="damaged"):
+        load_calibration(tmp_path / "failed.h5")
+
+
+def test_a_calibration_shows_itself_in_a_line_and_in_a_picture(rough_fit, failed_fit):
+    for shown in (rough_fit, Calibration(optics=rough_fit.optics)):
+        assert f"{rough_fit.optics.standoff_mm:.2f} mm" in repr(shown)
+        assert len(repr(shown)) < 100
+        assert Image.open(BytesIO(shown._repr_png_())).format == "PNG"
+    assert "not determined" in repr(failed_fit)
 
 
 def test_a_stage_of_unknown_direction_is_not_guessed(optics):

@@ -75,18 +75,23 @@ def test_a_flat_beam_has_no_waist_and_no_centre(lab, finds):
 def test_a_flipped_or_turned_target_is_named_and_allowed_for(lab, finds, reorient, words):
     fit = calibrate(lab.run(scene=reorient(Target.load(None, lab.entered).dots)))
     assert finds(fit)
-    assert [words in warning for warning in fit.warnings] == [True]
+    assert [(w.kind, words in w) for w in fit.warnings] == [("target-turned", True)]
 
 
-def test_a_strong_echo_warns(lab):
-    assert "echo of amplitude 0.4" in calibrate(lab.run(echo=(0.45, 0))).warnings[0]
+def test_a_strong_echo_is_fitted_and_neither_warns_nor_is_carried(lab, finds):
+    fit = calibrate(lab.run(echo=(0.45, 0)))
+    assert finds(fit)
+    assert fit.circumstances["echo"] == pytest.approx(0.45, abs=0.03)
+    assert fit.optics.echo == 0
+    assert not fit.warnings
 
 
 def test_a_target_with_a_hole_too_many_warns_and_widens_the_errors(lab, fit, finds):
     torn = Target.load(None, lab.entered).dots.copy()
     torn[81:93, 63:75] = 1
     misfit = calibrate(lab.run(scene=torn, snr=1000))
-    assert "model does not fit" in misfit.warnings[0]
+    assert [warning.kind for warning in misfit.warnings] == ["poor-fit"]
+    assert misfit.optics.beam_ripple is None
     assert finds(misfit, within_mm=0.3)
     assert misfit.errors["standoff_mm"] > 2 * fit.errors["standoff_mm"]
 
@@ -102,7 +107,7 @@ def test_a_noisy_source_is_not_taken_for_a_misfit(target_run, finds):
 def test_many_spikes_warn(lab, finds):
     fit = calibrate(lab.run(spike_rate=0.14))
     assert finds(fit)
-    assert "were left out" in fit.warnings[0]
+    assert fit.warnings[0].kind == "spikes"
 
 
 def test_a_run_without_references_is_calibrated(target_run, finds):
@@ -132,6 +137,7 @@ def test_unusable_runs_are_refused(target_run):
     wide = replace(target_run.optics, shape=(1, 300))
     for runs, message in (
         (target_run[:40], "38 usable readings"),
+        (target_run.with_optics(replace(target_run.optics, detection="field")), "reads power"),
         ([], "needs a run"),
         (3, "needs a run"),
         ([target_run, other], "must agree in wavelength_mm"),

@@ -147,4 +147,4 @@ def load_calibration(path: StrPath) -> Calibration:
         # None is not written. Anything else that is missing is damage, which `open_entry` reports.
         names = [f.name for f in fields(Calibration) if f.default is not None or f.name in entry]
         table = {name: read_value(entry[name]) for name in names}
-        return Calibration(**table | {"optics": Optics.from_settings(table["optics"])})
+        return Calibration(optics=Optics.from_settings(table.pop("optics")), **table)

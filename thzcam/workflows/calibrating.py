@@ -1,4 +1,4 @@
-"""Measures the calibration target, and writes what a calibration leaves behind."""
+"""Measures the empty beam and the target, and writes what a calibration leaves behind."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,13 +12,14 @@ import numpy as np
 from pydantic import Field
 
 from thzcam.acquisition.camera import Camera
-from thzcam.acquisition.masks.references import total_masks
+from thzcam.control import Control, Stop
 from thzcam.errors import InputError
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, free_name
 from thzcam.storage.nexus import check_replaceable
 from thzcam.storage.run import Run
-from thzcam.validation import Whole, valid
+from thzcam.validation import Finite, Whole, valid
+from thzcam.workflows.jobs import EmptyBeam
 from thzcam.workflows.scan import scan
 from thzcam_calibration import Fit, save_matrices
 from thzcam_calibration.fit import check_figure
@@ -41,10 +42,7 @@ def measure_target(
 
     A simulated camera has the target put in, and afterwards its sample put back.
     """
-    # Refuse now what the fit would refuse only after the measurement.
-    valid("count", count, Annotated[Whole, Field(ge=MIN_READINGS)])
-    check_grid(camera.optics)
-    Target.load(target, camera.optics)
+    check_measurable(camera, count, standoffs_mm, target)
     options: dict[str, Any] = {"count": count, "sample": "calibration target"} | acquire_options
     with _target_in_place(camera, target):
         if standoffs_mm is None:
@@ -52,9 +50,21 @@ def measure_target(
         return scan(camera, path, standoffs_mm, **options)
 
 
-def expected_readings(count: int, standoffs_mm: Sequence[float] | None) -> int:
-    """How often `measure_target` will call `on_reading`."""
-    return total_masks(count) * len(standoffs_mm or [None])
+def measure_empty_beam(camera: Camera, folder: StrPath, count: int = 400, stop: Stop = None) -> Run:
+    """Take the run that `calibrate` takes as `empty`, under the next free name in `folder`."""
+    (run,) = EmptyBeam(valid("folder", folder, Path), count=count).take(camera, Control(stop))
+    return run
+
+
+def check_measurable(
+    camera: Camera, count: int, standoffs_mm: Sequence[float] | None, target: TargetSource
+) -> None:
+    """Refuse now what would be refused only after something has been measured."""
+    valid("count", count, Annotated[Whole, Field(ge=MIN_READINGS)])
+    check_grid(camera.optics)
+    Target.load(target, camera.optics)
+    for standoff_mm in valid("standoffs_mm", standoffs_mm, tuple[Finite, ...] | None) or ():
+        camera.positioner.position_for(standoff_mm)
 
 
 @dataclass(frozen=True)
