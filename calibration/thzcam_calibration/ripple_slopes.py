@@ -42,7 +42,8 @@ def _bucket(
     transfer: Transfer, masks: Masks, scene: Field, down: Field, across: Field
 ) -> tuple[Field, Field]:
     collected = transfer.embed(scene, outside=1.0) * abs(transfer.pickup) ** 2
-    at_wafer = Transfer(replace(transfer.optics, standoff_mm=0))
+    refinement = transfer.shape[0] // transfer.optics.shape[0]
+    at_wafer = Transfer(replace(transfer.optics, standoff_mm=0), refinement)
 
     def of_fields(fields: Field) -> Field:
         returned = transfer.propagate(collected * transfer.propagate(fields).conj())
