@@ -11,6 +11,7 @@ from PIL import Image
 from skimage.metrics import structural_similarity
 
 import thzcam
+from thzcam.optics.masks import bernoulli
 from thzcam.storage.calibration import load_calibration
 from thzcam.workflows.calibrating import measure_target
 from thzcam_sim.devices import virtual_bench_of
@@ -32,9 +33,13 @@ def test_a_bench_is_calibrated_and_its_runs_record_that(cli):
     named = bench_text("realistic").replace("[optics]", '[optics]\ncalibration = "calibration.h5"')
     Path("bench.toml").write_text(named)
     with thzcam.Camera.open("bench.toml") as camera:
-        run = camera.acquire("sample.h5", 10)
+        run, true = camera.acquire("sample.h5", 10), virtual_bench_of(camera).optics
     assert run.info.calibration_uuid == calibration.uuid
     assert run.optics == calibration.optics
+
+    # Under new masks the empty beam is foreseen to within the noise, which is a part in 300.
+    masks, clear = bernoulli((28, 28), 200, seed=9), np.ones((28, 28))
+    assert np.std(run.optics.predict(masks, clear) / true.predict(masks, clear)) < 1 / 300
 
 
 @pytest.mark.parametrize(
@@ -48,16 +53,6 @@ def test_the_documented_commands_give_the_right_image(cli, variant, at_least):
     with thzcam.Camera.open(bench) as camera:
         truth = virtual_bench_of(camera).truth()
     assert structural_similarity(truth, np.load("a.npy").astype(float), data_range=1) >= at_least
-
-
-def test_after_a_calibration_an_empty_beam_images_as_flat(cli):
-    assert cli("calibrate", "sim:realistic")[0] == 0
-    with thzcam.Camera.open("sim:realistic:empty") as camera:
-        run = camera.acquire("empty.h5", 400, seed=5)
-    result = thzcam.reconstruct(run, calibration="calibration.h5")
-    assert result.image.mean() > 0.93
-    assert result.image.std() < 0.03
-    assert not result.warnings
 
 
 def test_a_bench_may_name_the_calibration_that_is_yet_to_be_made(cli):
