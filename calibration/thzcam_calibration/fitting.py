@@ -16,15 +16,15 @@ from thzcam.readings.sources import Runs, as_runs
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 from thzcam.validation import valid
-from thzcam_calibration.beam import with_empty_beam, with_target_alone
 from thzcam_calibration.fit import Fit
 from thzcam_calibration.measurement import Measurement
-from thzcam_calibration.model import Model
-from thzcam_calibration.polishing import Solution
-from thzcam_calibration.solving import STAGES, refine, scan, solve
-from thzcam_calibration.space import space_of
+from thzcam_calibration.numerics.beam import with_empty_beam, with_target_alone
+from thzcam_calibration.numerics.model import Model
+from thzcam_calibration.numerics.polishing import Solution
+from thzcam_calibration.numerics.solving import STAGES, refine, scan, solve
+from thzcam_calibration.numerics.space import space_of
+from thzcam_calibration.numerics.uncertainty import Uncertainty, assess
 from thzcam_calibration.targets import Target, TargetSource
-from thzcam_calibration.uncertainty import Uncertainty, assess
 from thzcam_calibration.verdict import NOT_EMPTY, doubts, why_undetermined
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from thzcam.notes import Note
 from thzcam.optics.parameters import Space
-from thzcam_calibration.polishing import Solution
-from thzcam_calibration.solving import variation
-from thzcam_calibration.uncertainty import Uncertainty
+from thzcam_calibration.numerics.polishing import Solution
+from thzcam_calibration.numerics.solving import variation
+from thzcam_calibration.numerics.uncertainty import Uncertainty
 
 MISFIT_OVER_NOISE = 2.5  # A run's few references can put the noise too low by a factor of 2.
 # Errors of the model, as shares of the readings' variation from mask to mask. The first is what a

@@ -9,7 +9,7 @@ import thzcam
 from thzcam.optics.masks import bernoulli
 from thzcam.optics.transfer import Transfer
 from thzcam_calibration import calibrate
-from thzcam_calibration.ripple_slopes import ripple_slopes
+from thzcam_calibration.numerics.ripple_slopes import ripple_slopes
 
 
 def amplitude_error(optics, truth):

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.linalg import orth
 
 from thzcam.optics.parameters import Array, Space
-from thzcam_calibration.polishing import FINEST_SCATTER, Solution, polish
-from thzcam_calibration.ripple import MOST_ORDERS, Ripple, envelope
-from thzcam_calibration.sizing import likeliest_sizes
-from thzcam_calibration.space import RESPONSES, with_response
+from thzcam_calibration.numerics.polishing import FINEST_SCATTER, Solution, polish
+from thzcam_calibration.numerics.ripple import MOST_ORDERS, Ripple, envelope
+from thzcam_calibration.numerics.sizing import likeliest_sizes
+from thzcam_calibration.numerics.space import RESPONSES, with_response
 
 # The orders at which the prior falls to 1/e. The finest can also mimic a badly cut target, so it
 # is tried only with the empty beam.

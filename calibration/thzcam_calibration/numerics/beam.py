@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from thzcam.optics.parameters import Space
-from thzcam_calibration.extending import extended
 from thzcam_calibration.measurement import Measurement
-from thzcam_calibration.noise import measured_noise
-from thzcam_calibration.polishing import Solution
-from thzcam_calibration.search import plausible
+from thzcam_calibration.numerics.extending import extended
+from thzcam_calibration.numerics.noise import measured_noise
+from thzcam_calibration.numerics.polishing import Solution
+from thzcam_calibration.numerics.search import plausible
 
 # The rms of a ripple that is no longer believed. On the simulator, beams of up to 0.3 come out
 # below 0.35, a torn target alone at 0.5, and a wrong target or a holder that is not empty over 0.7.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thzcam.optics.parameters import Array
-from thzcam_calibration.polishing import FINEST_SCATTER
+from thzcam_calibration.numerics.polishing import FINEST_SCATTER
 
 # The variance of the strongest ripple over the noise's: from unseen to the limit of `float32`.
 _POWER_RATIOS = np.geomspace(1e-2, 1e8, 101)

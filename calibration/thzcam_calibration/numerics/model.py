@@ -13,8 +13,8 @@ from thzcam.optics.model import Optics
 from thzcam.optics.parameters import Array, Parameters
 from thzcam.optics.transfer import Transfer, as_chopped, in_parts
 from thzcam_calibration.measurement import Measurement
-from thzcam_calibration.ripple import Ripple
-from thzcam_calibration.ripple_slopes import ripple_slopes, under_masks
+from thzcam_calibration.numerics.ripple import Ripple
+from thzcam_calibration.numerics.ripple_slopes import ripple_slopes, under_masks
 from thzcam_calibration.targets import Target
 
 

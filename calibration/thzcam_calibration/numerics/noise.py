@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from thzcam.readings.noise import noise_of_repeats, robust_sd
-from thzcam_calibration.polishing import FINEST_SCATTER, Solution
+from thzcam_calibration.numerics.polishing import FINEST_SCATTER, Solution
 
 _BRIGHT = 1.5  # Times a coding mask's signal. An open reference gives 2 (bucket) to 4.
 

@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 from thzcam.optics.diffraction import Field
 from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.sequence import SPIKE_SD
-from thzcam_calibration.model import Model
+from thzcam_calibration.numerics.model import Model
 
 _STEP = 1e-4  # Of finite differences, in prior spreads: far above rounding, far below any bend.
 FINEST_SCATTER = 1e-6  # Keeps exact data from dividing by 0.

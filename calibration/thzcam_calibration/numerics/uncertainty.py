@@ -11,10 +11,10 @@ from scipy.linalg import block_diag
 
 from thzcam.control import checkpoint
 from thzcam.optics.parameters import Array, Parameters, Space
-from thzcam_calibration.noise import measured_noise
-from thzcam_calibration.polishing import Solution
-from thzcam_calibration.sizing import likeliest_sizes
-from thzcam_calibration.space import standard_errors
+from thzcam_calibration.numerics.noise import measured_noise
+from thzcam_calibration.numerics.polishing import Solution
+from thzcam_calibration.numerics.sizing import likeliest_sizes
+from thzcam_calibration.numerics.space import standard_errors
 
 _RIPPLE_ORDERS = 7  # Their 98 weights are few enough for a usual run to tell from noise.
 _RIPPLE_EVIDENCE = 5.0  # Twice the gain in log-likelihood that counts as seeing a ripple.

@@ -7,9 +7,9 @@ import numpy as np
 from thzcam.control import checkpoint
 from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.noise import robust_sd
-from thzcam_calibration.model import Model
-from thzcam_calibration.polishing import Solution, polish
-from thzcam_calibration.search import plausible, sketch, standoffs_mm, starts
+from thzcam_calibration.numerics.model import Model
+from thzcam_calibration.numerics.polishing import Solution, polish
+from thzcam_calibration.numerics.search import plausible, sketch, standoffs_mm, starts
 
 STAGES = 6
 _STARTS = 3  # Of the sketch's peaks. Each costs a polish, and the right one is nearly always first.

@@ -12,7 +12,7 @@ from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.noise import robust_sd
 from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.measurement import Measurement
-from thzcam_calibration.model import Model
+from thzcam_calibration.numerics.model import Model
 
 STANDOFF_STEPS = 31  # 4.7 % apart, so that one is always near enough for a polish.
 _MAX_TILT_DEG, _MIN_RADIUS_MM = 2.5, 120.0  # Twice as far off as on `sim:realistic`.

@@ -1,0 +1,1 @@
+"""The model of the readings, the search for its parameters, and their errors."""
