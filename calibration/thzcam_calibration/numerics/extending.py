@@ -1,5 +1,6 @@
 """Adds to a fit what the readings clearly show: ripple on the beam, and a nonlinear detector."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _REACHES = (4.0, 6.0, 8.0)
 # margin for errors of the model: a simulated target's jagged edges passed for a ripple with 30.
 _RIPPLE_EVIDENCE, _RESPONSE_EVIDENCE = 60.0, 25.0
 # Each round chooses the prior anew, until the noise changes by less than it is known from the
-# fewest readings. Simulated benches take two to four.
+# fewest readings, and the ripple by twice that. Simulated benches take two to four.
 _MOST_ROUNDS, _SETTLED = 8, 0.1
 
 
@@ -41,7 +42,8 @@ def extended(solution: Solution, space: Space, roughest: float) -> tuple[Solutio
         choice = _choose(solution, space, roughest)
         measurement = solution.model.measurement.balanced(choice.noises)
         as_it_was = not (choice.ripple or solution.model.ripple or measurement.empty.any())
-        settled = np.all(abs(choice.noises / before - 1) < _SETTLED)
+        steady = math.isclose(choice.ripple.rms, solution.model.ripple.rms, rel_tol=2 * _SETTLED)
+        settled = steady and np.all(abs(choice.noises / before - 1) < _SETTLED)
         hopeless = choice.ripple.rms == solution.model.ripple.rms == roughest > 0
         if choice.response:
             space = with_response(space, choice.response, measurement.optics, solution.scale)
