@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scenes import paper_optics, varied
+from scipy.ndimage import gaussian_filter
 
 import thzcam
 from thzcam.acquisition.masks.references import with_references
@@ -79,6 +80,10 @@ def draw(seed: int, *troubles: str, side: int = 28, **fixed: Any) -> Case:
     """A run with those troubles. `count`, `masks` and `snr` are drawn unless they are given."""
     rng = np.random.default_rng(seed)
     name = rng.choice(list(scenes := _scenes()))
+    scene = scenes[name]
+    if seed % 4 == 3 and not isinstance(scene, str):  # Tissue and textiles have no sharp edges.
+        softness = np.random.default_rng([seed, 2]).uniform(0.3, 1.2) * len(scene) / side
+        name, scene = f"soft {name}", gaussian_filter(scene.astype(float), softness)
     choice = {
         "count": int(rng.choice([40, 100, 200, 400, 400, 400, 800])),
         "masks": rng.choice(["bernoulli"] * 4 + ["smooth", "hadamard"]),
@@ -97,7 +102,7 @@ def draw(seed: int, *troubles: str, side: int = 28, **fixed: Any) -> Case:
 
     def bench(**true: Any) -> VirtualBench:
         made = VirtualBench(optics, replace(settings, optics=true))
-        made.place(scenes[name])
+        made.place(scene)
         return made
 
     # The detector's troubles are in units of a typical reading.

@@ -11,12 +11,13 @@ from functools import partial
 import numpy as np
 from benches import TROUBLES, draw
 from scenes import ssim
+from scipy.optimize import minimize
 
 import thzcam
 from thzcam.control import Control
+from thzcam.imaging.judge.risk import signs_of
 from thzcam.imaging.pipeline import run_pipeline
 from thzcam.imaging.request import Request
-from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.workflows.parallel import parallel_map
 
 WRONG, GOOD = 0.75, 0.9
@@ -43,8 +44,8 @@ def trial(seed: int, method: str) -> dict:
         "unexplained": quick.unexplained,
         "cpu_s": time.process_time() - started_s,
     }
-    if result.uncertainty is not None:
-        found["doubt"] = structure_in_doubt(result.image, result.uncertainty)
+    if (estimate := stages.estimate).amplitude_sd is not None and estimate.phase is None:
+        found["signs"] = signs_of(stages.corrected, estimate.amplitude, estimate.amplitude_sd)
         found["error_over_sd"] = np.std(result.image - case.truth / scale) / result.rms_uncertainty
     return found
 
@@ -76,12 +77,19 @@ def report(trials: list[dict]) -> None:
 
 
 def refit(trials: list[dict]) -> None:
-    """Each threshold is the lowest that lets a twentieth of the good images warn."""
-    good = [one for one in trials if one["ssim"] > GOOD]
-    for name in ("doubt", "unexplained"):
-        if name in good[0]:
-            print(f"Threshold of {name}: {np.quantile([one[name] for one in good], 0.95):.3f}")
-    if ratios := [one["error_over_sd"] for one in trials if "doubt" in one and not one["warnings"]]:
+    """Logistic regression of wrong against good images, set to let 7 % of the good ones warn."""
+    good = [one["unexplained"] for one in trials if one["ssim"] > GOOD]
+    print(f"UNEXPLAINED_WITHOUT_PRIOR, with --method tv: {np.quantile(good, 0.93):.2f}")
+    if clear := [one for one in trials if "signs" in one and not 0.78 < one["ssim"] <= GOOD]:
+        signs = np.array([one["signs"] for one in clear])
+        wrong = np.array([1 if one["ssim"] < GOOD else -1 for one in clear])
+        weights = minimize(
+            lambda w: np.logaddexp(0, -wrong * (signs @ w)).sum() + 0.05 * w[:-1] @ w[:-1],
+            np.zeros(signs.shape[1]),
+        ).x
+        weights[-1] -= np.quantile(signs[wrong < 0] @ weights, 0.93)
+        print(f"RISK_WEIGHTS: {weights.round(2).tolist()}")
+    if ratios := [one["error_over_sd"] for one in trials if "signs" in one and not one["warnings"]]:
         low, median, high = np.quantile(ratios, [0.05, 0.5, 0.95])
         print(f"True over stated error: {median:.2f}, and {low:.2f} to {high:.2f} in nine of ten")
 

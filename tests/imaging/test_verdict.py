@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.linalg import hadamard
 
 import thzcam
 
@@ -71,3 +72,18 @@ def test_a_generator_that_cannot_draw_the_scene_is_doubted(measure):
 @pytest.mark.parametrize(("scene", "snr"), [("empty", 300), ("stencil", 40), ("phantom", 100)])
 def test_good_runs_do_not_warn(measure, scene, snr):
     assert warnings_of(measure(scene, snr=snr)[0]) == {}
+
+
+@pytest.mark.parametrize("scene", ["phantom", "stencil"])
+def test_readings_under_other_masks_than_those_named_are_named(measure, scene):
+    truth, signs = measure(scene, 1, shape=(16, 16))[1], hadamard(16)
+    optics = thzcam.Optics((16, 16), 0.5, 0.856, 0, np.inf, detection="bucket")
+    natural, walsh = (
+        np.einsum("ir,jc->ijrc", rows, rows).reshape(256, 16, 16)
+        for rows in (signs, signs[np.argsort((np.diff(signs) != 0).sum(axis=1))])
+    )
+    noise = np.random.default_rng(0).normal(0, 0.05, 256)
+    run = thzcam.Run(natural, optics.predict(natural, truth) + noise, optics)
+    assert warnings_of(run) == {}
+    assert "mask-order" in warnings_of(run, optics.predict(walsh, truth) + noise)
+    assert "not-differences" in warnings_of(run, optics.predict(natural > 0, truth) + noise)

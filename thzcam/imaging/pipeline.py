@@ -50,7 +50,7 @@ def run_pipeline(
             notes = (*estimated.notes, *gain_note(runs[0], request.empty_beam))
             estimated = replace(estimated, notes=notes)
         if request.correct:
-            warnings += judge(corrected, estimated, request)
+            warnings = judge(corrected, estimated, request, warnings)
         warnings += dict.fromkeys(warning for run in runs for warning in run.warnings)
         result = present(runs, request, corrected, estimated, warnings, final=True)
     return Stages(corrected, estimated, result)
@@ -77,7 +77,7 @@ def _preview(
     entered, observations = replace(entered, notes=()), None
     next_look, going_on = (last.next_look, last.estimate) if last else (_FIRST_LOOK, None)
     if last and len(entered) >= next_look:
-        corrected = with_bench_fitted(find_faults(entered, False), request, None)
+        corrected = with_bench_fitted(find_faults(entered, False), request)
         next_look = 2 * len(entered)
         if corrected.observations.optics != last.corrected.observations.optics:
             going_on = None

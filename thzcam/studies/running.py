@@ -16,7 +16,7 @@ from thzcam.errors import require_choice
 from thzcam.storage.files import StrPath, check_new, new_file, reporting
 from thzcam.studies import diffraction, gaussian, masks, spectral_example, spectral_noise
 from thzcam.studies.pictures import unseen_pictures
-from thzcam.studies.study import Row, Trial
+from thzcam.studies.study import Row, StudyTrial
 from thzcam.validation import Count, checked
 from thzcam.workflows.parallel import parallel_map
 
@@ -65,7 +65,7 @@ def run_study(
     due = {p: trial for p, trial in zip(places, trials, strict=True) if p not in outcomes}
     control = Control(stop, on_progress)
     control.report(len(outcomes), len(trials))
-    run: Callable[[Trial], list[Row]] = methodcaller("run")
+    run: Callable[[StudyTrial], list[Row]] = methodcaller("run")
     fresh = parallel_map(run, due.values(), jobs=jobs, scheduler=scheduler, stop=stop)
     for place, rows in zip(due, fresh, strict=True):
         with new_file(place, overwrite=True) as file:

@@ -12,7 +12,7 @@ Row = dict[str, Any]  # Numbers, names, and pictures as nested lists, which stay
 Pictures = Mapping[str, NDArray[np.float32]]  # For each data set, (count, 28, 28) in [0, 1].
 
 
-class Trial(Protocol):
+class StudyTrial(Protocol):
     """A piece of work whose fields, and nothing else, settle its outcome."""
 
     def run(self) -> list[Row]: ...
@@ -20,7 +20,7 @@ class Trial(Protocol):
 
 @dataclass(frozen=True)
 class Study:
-    trials: Callable[[bool, Pictures], Sequence[Trial]]  # From `quick` and the test pictures.
+    trials: Callable[[bool, Pictures], Sequence[StudyTrial]]  # From `quick` and the test pictures.
     figures: Mapping[str, Callable[[list[Row]], Figure]]  # By the ending of the file's name.
     uses_pictures: bool = False
 

@@ -25,6 +25,8 @@ Solver = Callable[[Problem, Array], Array]  # Finds the scene anew, from the las
 
 _NUDGE = 0.01  # Of finite differences, in spreads: well above single precision, and still linear.
 _LONGEST_STEP = 1.5  # In spreads.
+_OVERSHOT = 1.02  # A cost rises by this much through the solver's own roughness.
+_TV_BIAS = 0.03  # What a search gains on a right bench, beyond chance.
 _MOMENTUM = 0.5  # Which doubles the pace along what the scene takes up more of.
 _BIAS = 1.5  # The misfit is not all noise: 1.5 to 4 times its size give the same images.
 # How far a solver's scene is off in ways that mimic the optics: in scale, floor and sharpness.
@@ -64,6 +66,9 @@ class BenchFit:
     def score(self) -> float:
         return self.corrected.quick.score
 
+    def beats(self, other: Self) -> bool:
+        return self.corrected.quick.beats(other.corrected.quick, _TV_BIAS)
+
     def at(self, vector: Values, solver: Solver | None = None) -> Self:
         vector, scene = vector.clip(*self.space.bounds), self.scene
         observations = self.corrected.observations
@@ -76,6 +81,8 @@ class BenchFit:
         for _ in range(steps):
             fit = fit.brightened()
             moved = fit.at(fit.vector + fit.step.change + _MOMENTUM * fit.last_step, solver)
+            if not solver and moved.cost > _OVERSHOT * fit.cost:
+                moved = fit.at(fit.vector + fit.step.change / 3)
             fit = replace(moved, last_step=moved.vector - fit.vector)
         return fit
 

@@ -12,21 +12,23 @@ from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
 from thzcam.retrieval.mask_products import combine_masks
 from thzcam.retrieval.operators import Array
+from thzcam.retrieval.problem import TINY
 
 _BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than the cost's noise.
 _WORTH_A_BLUR = 0.92  # Shaded scenes, such as photographs, gain a few per cent from a false one.
+_USUAL_ECHO = 0.25
 _STANDOFF_TRIALS = 9  # About a depth of focus apart.
 _STEPS, _RIVALS = 3, 3  # A step about halves the error, so three show where a start leads.
 _LEARNED_STEPS = 4
 _WITHIN_REACH = 1.25  # Steps seldom lower a cost by more, against another start's.
 _COSTLY = (*GROUPS["echo"], *GROUPS["waist"])  # They make no start better than another.
 _OF_WAVE = (*_COSTLY, *GROUPS["tilt"], *GROUPS["curvature"], *GROUPS["standoff"], "leak_imag")
-_WELL_FITTED = 0.15  # Unexplained, as on a right bench. Below it no other minimum is better.
+_WELL_FITTED = 0.2  # The relative error that a right bench leaves of a busy scene.
 # On a right bench, no small move lowers the cost below the first less the second over the root of
 # the readings.
 _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
-_EDGE_PHASE_RAD = 1.7  # Between starts of the wavefront, each of which draws in about half of that.
-_EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.1  # Three standard errors, and a size that matters.
+_EDGE_PHASE_RAD = 1.4  # Between starts of the wavefront, each of which draws in about half of that.
+_EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
 _DOUBT_DRAWS = 4  # As many as the sampler has chains.
 
 
@@ -39,6 +41,7 @@ def is_suspect(entered: BenchFit) -> bool:
         yield (first := entered.descended(1))
         yield first.descended(1)
         yield from _along(entered, "standoff_mm", optics.standoff_mm + step_mm * np.array([-1, 1]))
+        yield from _echoes(entered)
         yield from _along(entered, "blur_mm2", np.array([_BLURS_PX[2] * optics.pixel_mm]) ** 2)
 
     share = _SUSPECT - _SUSPECT_BY_CHANCE / np.sqrt(count)
@@ -49,11 +52,12 @@ def search(entered: BenchFit) -> BenchFit:
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
     near = entered.descended(_STEPS)
     rough = replace(_reset(near, _OF_WAVE), held=_COSTLY)
-    best = _best([near, *(start.descended(_STEPS) for start in _foci(rough))])
-    if best.corrected.quick.unexplained > _WELL_FITTED:
-        starts = sorted(map(rough.at, _wavefronts(rough)), key=lambda fit: fit.cost)[:_RIVALS]
-        trials = sorted((start.descended(2) for start in starts), key=lambda fit: fit.cost)
-        best = _best([best, *(_foci(trial)[0].descended(_STEPS) for trial in trials[:1])])
+    starts = [*_foci(rough), *sorted(_echoes(rough), key=lambda fit: fit.cost)[:1]]
+    best = _best([near, *(start.descended(_STEPS) for start in starts)])
+    # Under a strong tilt the leak that those steps found is itself false, so start without it too.
+    best = _with_other_wavefront(best, replace(entered, held=_COSTLY), rings=2)
+    if best.corrected.quick.relative_error > _WELL_FITTED:
+        best = _with_other_wavefront(best, rough, rings=1)
     return _with_best_blur(replace(best, held=()).descended(_STEPS)).descended(1)
 
 
@@ -72,9 +76,20 @@ def doubt_of(fit: BenchFit) -> Array:
     """By how much each pixel changes, in rms, among the benches that fit about as well."""
     rng, scene = np.random.default_rng(0), fit.corrected.quick.scene
     vectors = rng.multivariate_normal(fit.vector, fit.step.covariance, _DOUBT_DRAWS, method="eigh")
-    return np.asarray(
-        np.sqrt(np.mean([abs(fit.at(v).scene - scene) ** 2 for v in vectors], axis=0))
-    )
+    others = (fit.at(vector).scene for vector in vectors)
+    changes = [
+        other * np.vdot(other, scene) / (np.vdot(other, other) + TINY) - scene for other in others
+    ]
+    return np.asarray(np.sqrt(np.mean(np.abs(changes) ** 2, axis=0)))
+
+
+def _with_other_wavefront(best: BenchFit, base: BenchFit, rings: int) -> BenchFit:
+    starts = sorted(map(base.at, _wavefronts(base, rings)), key=lambda fit: fit.cost)[:_RIVALS]
+    trials = [start.descended(2) for start in starts if start.cost < _WITHIN_REACH * base.cost]
+    trial = min(trials, key=lambda fit: fit.cost, default=None)
+    if trial is None or trial.cost > _WITHIN_REACH**2 * best.cost:
+        return best
+    return _best([best, _foci(trial)[0].descended(_STEPS)])
 
 
 def _reset(fit: BenchFit, names: tuple[str, ...]) -> BenchFit:
@@ -100,6 +115,13 @@ def _foci(fit: BenchFit) -> list[BenchFit]:
     is_dip = (costs[1:-1] <= costs[:-2]) & (costs[1:-1] < costs[2:])
     dips = sorted(compress(trials, is_dip), key=lambda trial: trial.cost)[:2]
     return [dip for dip in dips if dip.cost <= _WITHIN_REACH * dips[0].cost] or [fit]
+
+
+def _echoes(fit: BenchFit) -> Iterator[BenchFit]:
+    """The scene takes up most of an echo of the wrong phase, so steps alone may not find it."""
+    for echo in _USUAL_ECHO * 1j ** np.arange(4) if "echo_real" in fit.space.names else ():
+        vector = fit.space.vector(fit.parameters._replace(echo_real=echo.real, echo_imag=echo.imag))
+        yield replace(fit, held=()).at(vector)
 
 
 def _along(fit: BenchFit, name: str, values: Values) -> list[BenchFit]:
@@ -133,15 +155,16 @@ def _evident(fit: BenchFit) -> tuple[Space, Values]:
     return space, space.origin + moved[kept]
 
 
-def _wavefronts(fit: BenchFit) -> Iterator[Values]:
-    """Tilts on a ring and on the stripes that they leave in the readings, and two curvatures."""
+def _wavefronts(fit: BenchFit, rings: int) -> Iterator[Values]:
+    """Tilts on rings and on the stripes that they leave in the readings, and two curvatures."""
     optics, here = fit.corrected.observations.optics, fit.parameters
     if "tilt_down_deg" not in fit.space.names:
         return
     k, half_mm = 2 * np.pi / optics.wavelength_mm, max(optics.shape) * optics.pixel_mm / 2
-    ring = _EDGE_PHASE_RAD / (k * half_mm) * np.exp(2j * np.pi * np.arange(6) / 6)
+    places = [n * np.exp(2j * np.pi * np.arange(6 * n) / (6 * n)) for n in range(1, rings + 1)]
+    ring = _EDGE_PHASE_RAD / (k * half_mm) * np.concatenate(places)
     stripes = _stripes_per_mm(fit) * optics.wavelength_mm
-    for tilt in np.degrees(1) * np.r_[stripes, -stripes, ring]:
+    for tilt in np.degrees(1) * np.r_[[stripes, -stripes] if stripes else [], ring]:
         down, across = here.tilt_down_deg + tilt.real, here.tilt_across_deg + tilt.imag
         yield fit.space.vector(here._replace(tilt_down_deg=down, tilt_across_deg=across))
     for sign in (1, -1):

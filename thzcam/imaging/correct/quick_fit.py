@@ -14,9 +14,7 @@ from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
 _COMPLEX_STEPS = 80  # The phases have to turn into place first.
 _USUAL_OPTIMISM = 3.0  # What half as many Bernoulli masks as pixels give.
 _FAINT = 0.4  # The contrast of a scene that is hardly worth imaging.
-# A wrong model scores better by up to a tenth through the penalty's own bias, and by chance by the
-# second over the root of the readings. benchmarks/rough_benches.py counts what is then invented.
-_BETTER, _BY_CHANCE = 0.9, 1.2
+_BY_CHANCE = 1.2  # Over the root of the readings. benchmarks/rough_benches.py counts what passes.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +54,12 @@ class QuickFit:
         sizes = problem.readings if problem.linear else problem.amplitudes
         return robust_sd(sizes[problem.used] - np.median(sizes[problem.used])) + float(TINY)
 
-    def beats(self, other: "QuickFit") -> bool:
-        """Whether it is simpler, and predicts held-out readings better, than chance would allow."""
-        share = _BETTER - _BY_CHANCE / math.sqrt(self.problem.degrees_of_freedom)
+    def beats(self, other: "QuickFit", bias: float) -> bool:
+        """Whether it is simpler, and predicts held-out readings better, than chance would allow.
+
+        `bias` is the share by which total variation itself may favour this kind of model.
+        """
+        share = 1 - bias - _BY_CHANCE / math.sqrt(self.problem.degrees_of_freedom)
         return self.cost < other.cost and self.score < share * other.score
 
     @property
@@ -67,9 +68,20 @@ class QuickFit:
         return math.sqrt(self.cost * self.relative_error)
 
     @property
+    def predicts(self) -> bool:
+        """Whether it foretells a new reading better than the readings' mean does."""
+        return self.relative_error < 1
+
+    @property
     def relative_error(self) -> float:
         """The prediction error over the readings' scatter."""
         return self.prediction_error / self._scatter
+
+    def relative_misfit_of(self, scene: Array) -> float:
+        """The rms misfit of another solver's scene, over the readings' scatter."""
+        problem = self.problem
+        misfit = (problem.readings - problem.predict(scene)) / problem.reading_scale
+        return self._rms(misfit) / self._scatter
 
     def rival(self, problem: Problem, is_complex: bool | None = None) -> "QuickFit":
         """A fit to another model of the readings, whose cost compares with this one's."""

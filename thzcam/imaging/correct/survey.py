@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from thzcam.imaging.correct.bench_fit import BenchFit, Solver
 from thzcam.imaging.correct.bench_notes import bench_notes
 from thzcam.imaging.correct.bench_search import doubt_of, is_suspect, polished, search
 from thzcam.imaging.correct.bench_space import space_of
 from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults
 from thzcam.imaging.correct.observations import Observations
+from thzcam.imaging.correct.quick_fit import QuickFit
 from thzcam.imaging.request import Request
 from thzcam.notes import Note
 from thzcam.storage.run import Role
 
-_MOSTLY_OPEN = 0.45  # Plastic absorbs little, and a stencil mostly blocks.
+_MOSTLY_OPEN = 0.8  # Of the area. Plastic absorbs little, and a stencil blocks a good part.
 _FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
+_PHASE_BIAS = 0.1  # A complex scene has twice the freedom, and nothing checks it afterwards.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
@@ -23,38 +27,46 @@ _FOUND_PHASE = Note(
 def survey(observations: Observations, request: Request, solver: Solver | None) -> Corrected:
     """`solver` knows real scenes better than the quick fit does."""
     entered = find_faults(observations, request.scene == "complex")
-    if entered.used.sum() < MIN_READINGS:
-        return entered
     if request.scene == "complex":
-        return with_bench_fitted(entered, request, None)
-    real = with_bench_fitted(entered, request, solver)
-    if not _might_shift_phase(real):
-        return real
-    # A tilt or a curvature is a smooth phase too, so the real scene has had its chance with those.
-    shifted = entered.on(observations, is_complex=True)
-    if not shifted.quick.beats(real.quick):
-        return real
-    if request.scene == "real" or request.published or not _is_like_plastic(shifted):
-        return replace(real, shifts_phase=True)
-    observations = replace(observations, notes=(*observations.notes, _FOUND_PHASE))
-    return with_bench_fitted(find_faults(observations, is_complex=True), request, None)
+        return with_bench_fitted(entered, request)
+    better = _better_bench(entered, request)
+    real, shifted = (better.corrected if better else entered), entered.on(observations, True)
+    shifts_phase = _might_shift_phase(entered) and _is_better(
+        shifted.quick, entered.quick, real.quick
+    )
+    if shifts_phase and request.scene == "auto" and not request.published and _is_plastic(shifted):
+        observations = replace(observations, notes=(*observations.notes, _FOUND_PHASE))
+        return with_bench_fitted(find_faults(observations, is_complex=True), request)
+    real = _finished(entered, better, solver)
+    return replace(real, shifts_phase=True) if shifts_phase else real
 
 
-def with_bench_fitted(entered: Corrected, request: Request, solver: Solver | None) -> Corrected:
+def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
+    return _finished(entered, _better_bench(entered, request), None)
+
+
+def _better_bench(entered: Corrected, request: Request) -> BenchFit | None:
     traits = entered.observations.readings.traits
-    if traits.signed or not traits.redundant or not _masks_work(entered):
-        return entered
+    if (
+        entered.count < MIN_READINGS
+        or traits.signed
+        or not traits.redundant
+        or not _masks_work(entered)
+    ):
+        return None
     space = space_of(entered, may_refocus=request.standoff_mm is None)
     # Above 2, a step would overshoot for ever along what the scene takes up none of.
     unseen = min(2.0, 1 + entered.quick.problem.pixels / entered.count / 2)
     start = _under_own_faults(BenchFit(entered, space, space.origin, unseen), entered)
-    if not is_suspect(start) or not (best := search(start)).corrected.quick.beats(
-        start.corrected.quick
-    ):
-        return entered
+    if is_suspect(start) and (best := search(start)).beats(start):
+        return best if best.corrected.quick.predicts else None
+    return None
+
+
+def _finished(entered: Corrected, better: BenchFit | None, solver: Solver | None) -> Corrected:
     # What passed for a fault under the wrong optics is judged anew, and what they hid comes out.
-    best = polished(_under_own_faults(best, _faults_of(best)), solver)
-    if not best.space.names:
+    best = better and polished(_under_own_faults(better, _faults_of(better)), solver)
+    if not best or not best.space.names:
         return entered
     found = _faults_of(best)
     notes = bench_notes(entered.observations.optics, found.observations.optics, best.space.names)
@@ -85,11 +97,25 @@ def _under_own_faults(fit: BenchFit, faults: Corrected) -> BenchFit:
 
 def _might_shift_phase(real: Corrected) -> bool:
     coherent = real.observations.optics.detection != "bucket"
-    return coherent and real.used.sum() >= 2 * MIN_READINGS and real.quick.unexplained > _FINE_FIT
+    return coherent and real.count >= 2 * MIN_READINGS and real.quick.unexplained > _FINE_FIT
 
 
-def _is_like_plastic(shifted: Corrected) -> bool:
+def _is_better(shifted: QuickFit, entered: QuickFit, fitted: QuickFit) -> bool:
+    """A tilt or a curvature is a smooth phase too, so the real scene has had its chance with those.
+
+    But a lens in the open beam mimics them, and a tie goes to the bench as it was entered.
+    """
+    if _is_mostly_open(shifted) and shifted.beats(entered, _PHASE_BIAS):
+        return not fitted.beats(shifted, _PHASE_BIAS)
+    return shifted.beats(fitted, _PHASE_BIAS)
+
+
+def _is_plastic(shifted: Corrected) -> bool:
     """Behind a stencil, a phase is more likely the beam's, unless that has been ruled out."""
-    sizes, runs = abs(shifted.quick.scene), shifted.observations.readings.runs
-    vouched_for = len(runs) > 1 or bool(runs[0].info.calibration_uuid)
-    return vouched_for or bool(sizes.mean() > _MOSTLY_OPEN * min(1.0, float(sizes.max())))
+    runs = shifted.observations.readings.runs
+    return len(runs) > 1 or bool(runs[0].info.calibration_uuid) or _is_mostly_open(shifted.quick)
+
+
+def _is_mostly_open(fit: QuickFit) -> bool:
+    sizes = abs(fit.scene)
+    return bool(np.mean(sizes > 0.5 * np.quantile(sizes, 0.9)) > _MOSTLY_OPEN)

@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from thzcam.imaging.correct.faults import Corrected
 from thzcam.imaging.judge import thresholds
 from thzcam.notes import Note
+from thzcam.optics.masks import Masks
 from thzcam.readings.lockin_phase import idle_channel, signal_of
 from thzcam.readings.noise import robust_sd
 from thzcam.readings.sequence import Chosen
@@ -17,7 +19,14 @@ _MAX_SLIP = 3  # Readings.
 
 
 def mishap(corrected: Corrected) -> Note | None:
-    checks = (_out_of_step, _no_modulated_signal, _in_both_quadratures, _of_two_scenes)
+    checks = (
+        _out_of_step,
+        _no_modulated_signal,
+        _in_both_quadratures,
+        _not_differences,
+        _in_another_order,
+        _of_two_scenes,
+    )
     return next(filter(None, (check(corrected) for check in checks)), None)
 
 
@@ -64,6 +73,50 @@ def _in_both_quadratures(corrected: Corrected) -> Note | None:
         'If yours does, set detection = "field" in [optics].'
     )
     return Note(text, "both-quadratures")
+
+
+def _not_differences(corrected: Corrected) -> Note | None:
+    observations, readings = corrected.observations, corrected.observations.readings
+    signal = observations.signal[corrected.used & readings.coding]
+    if len(signal) < thresholds.MIN_READINGS or observations.of_field or not readings.traits.signed:
+        return None
+    if abs(middle := np.median(signal)) <= 3 * robust_sd(signal - middle):
+        return None
+    text = (
+        "A ±1 mask stands for a difference, which is near zero, but these readings all have one "
+        "sign. Import them with the masks of 0 and 1 that were shown, or as pairs."
+    )
+    return Note(text, "not-differences")
+
+
+def _in_another_order(corrected: Corrected) -> Note | None:
+    """A whole set of patterns explains any readings, so only a simpler scene can tell."""
+    observations, readings = corrected.observations, corrected.observations.readings
+    (run, *others), traits = readings.runs, readings.traits
+    if others or run.info.plan or traits.interchangeable or traits.scanning:
+        return None
+    given = corrected.quick.rival(observations.problem())
+    for name, order in _usual_orders(run.masks).items():
+        if (np.diff(order) > 0).all():
+            continue
+        places = np.argsort(order)
+        problem = observations.problem(observations.signal[places], readings.usable[places])
+        if given.rival(problem).beats(given, bias=0):
+            text = f"The readings fit these masks much better in {name}. Import them in that order."
+            return Note(text, "mask-order")
+    return None
+
+
+def _usual_orders(masks: Masks) -> dict[str, NDArray[np.intp]]:
+    flat = masks.reshape(len(masks), -1)
+    down, across, along = (
+        np.count_nonzero(np.diff(lines), axis=1) for lines in (masks[:, :, 0], masks[:, 0], flat)
+    )
+    return {
+        "Walsh order": np.lexsort((across, down)),
+        "the Walsh order of their flattened rows": np.argsort(along, kind="stable"),
+        "the order from coarse to fine": np.lexsort((down, down**2 + across**2)),
+    }
 
 
 def _out_of_step(corrected: Corrected) -> Note | None:

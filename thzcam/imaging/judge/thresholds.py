@@ -1,9 +1,11 @@
 """Where a doubt becomes a warning."""
 
 # Fitted to random benches: `python benchmarks/rough_benches.py --refit` prints the best values.
-TOO_DOUBTFUL = 0.19  # The share of the structure that the uncertainty puts in doubt.
-UNEXPLAINED = 0.8  # The share of the readings' contrast that a new reading would miss.
-UNEXPLAINED_WITHOUT_PRIOR = 0.35  # The same, for a method with no uncertainty.
+RISK_WEIGHTS = (2.59, -4.92, 0.99, 10.32)  # Of `risk.signs_of`. A sum above 0 warns.
+UNEXPLAINED_WITHOUT_PRIOR = 0.35  # The share of the contrast that a new reading would miss.
+
+UNEXPLAINED = 0.8  # With this much missed, the error bars of any method mean little.
+PHASE_IN_DOUBT = 0.19  # The share of its structure, which is about an SSIM of 0.8.
 
 # These only choose among warnings, or spare the time of a closer look.
 UNDERDETERMINED = 1.6  # The optimism of a fit that spends over a third of its readings.

@@ -7,6 +7,7 @@ import numpy as np
 from thzcam.imaging.correct.faults import Corrected
 from thzcam.imaging.judge import thresholds
 from thzcam.imaging.judge.mishaps import mishap
+from thzcam.imaging.judge.risk import is_risky
 from thzcam.imaging.request import Request
 from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.imaging.solve.estimate import Estimate
@@ -22,7 +23,10 @@ _SHIFTS_PHASE = Note(
 )
 
 
-def judge(corrected: Corrected, estimated: Estimate, request: Request) -> list[Note]:
+def judge(
+    corrected: Corrected, estimated: Estimate, request: Request, earlier: list[Note]
+) -> list[Note]:
+    """All warnings, with the `earlier` ones unless a mishap explains those too."""
     if warning := mishap(corrected):
         return [warning]
     found = (
@@ -31,9 +35,9 @@ def judge(corrected: Corrected, estimated: Estimate, request: Request) -> list[N
         _out_of_reach(corrected.observations.optics),
     )
     if warnings := list(filter(None, found)):
-        return warnings
+        return earlier + warnings
     warning = _poorly_determined(corrected, estimated) or _departs(corrected, estimated, request)
-    return [warning] if warning else []
+    return [*earlier, warning] if warning else earlier
 
 
 def _changed(corrected: Corrected) -> Note | None:
@@ -81,7 +85,10 @@ def _poorly_determined(corrected: Corrected, estimated: Estimate) -> Note | None
         doubtful = quick.unexplained > thresholds.UNEXPLAINED_WITHOUT_PRIOR
     else:
         at_odds = quick.unexplained > thresholds.UNEXPLAINED and not underdetermined
-        doubtful = at_odds or structure_in_doubt(values, sd) > thresholds.TOO_DOUBTFUL
+        if estimated.phase is None:
+            doubtful = at_odds or is_risky(corrected, values, sd)
+        else:
+            doubtful = at_odds or structure_in_doubt(values, sd) > thresholds.PHASE_IN_DOUBT
     if estimated.phase_sd is not None and len(readings.runs) == 1:
         # One stand-off hardly sees gentle slopes of the phase, and the error bars run short there.
         doubtful |= math.sqrt(np.mean(estimated.phase_sd**2)) > thresholds.MAX_PHASE_SD_RAD
@@ -97,7 +104,8 @@ def _poorly_determined(corrected: Corrected, estimated: Estimate) -> Note | None
         text = f"Too few masks: {count} do not determine this scene. Measure twice as many or more."
         return Note(text, "too-few-masks")
     text = (
-        "No scene explains the readings well. If they are noisy, average more. If not, the optics "
-        "do not describe the bench, so calibrate it; or these are not the masks that were shown."
+        "No sharp, simple scene explains the readings well. If they are noisy, average more. If "
+        "not, the optics may not describe the bench, as with a blur on the wafer, an uneven beam "
+        "or a wide detector: calibrate it. A sample with only soft edges may also give this."
     )
     return Note(text, "poor-fit")

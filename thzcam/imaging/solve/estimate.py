@@ -62,8 +62,10 @@ def estimate(
         return _tv(corrected)
     effort = preview or (_COMPLEX if corrected.quick.is_complex else _REAL)
     sampled = _sample(corrected, request, effort, last)
-    if preview or corrected.quick.is_complex:
+    if preview:
         return sampled
+    if corrected.quick.is_complex:
+        return sampled if _explains(sampled, corrected) else _as_tv(sampled, corrected)
     assert sampled.amplitude_sd is not None
     doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
     sd = np.hypot(sampled.amplitude_sd, corrected.doubt)
@@ -75,6 +77,21 @@ def estimate(
     text = f"The prior would be guessing, so {share:.0%} of this image is that of the method tv."
     amplitude = (1 - share) * sampled.amplitude + share * _tv(corrected).amplitude
     return replace(sampled, amplitude=amplitude, notes=(Note(text, "faded-to-tv"),))
+
+
+def _explains(sampled: Estimate, corrected: Corrected) -> bool:
+    """Whether the prior's scenes fit the readings as well as the quick fit would fit new ones."""
+    assert sampled.sampler is not None
+    form, quick = sampled.sampler.form, corrected.quick
+    scene = form.scenes((sampled.sampler.draws / form.scales).mean(axis=0, keepdims=True))[0][0]
+    return quick.relative_misfit_of(scene) < quick.relative_error
+
+
+def _as_tv(sampled: Estimate, corrected: Corrected) -> Estimate:
+    """The prior knows parts in an open beam, and not every field."""
+    plain, text = _tv(corrected), "The prior cannot draw this scene, so the image is that of tv."
+    notes = (Note(text, "faded-to-tv"),)
+    return replace(sampled, amplitude=plain.amplitude, phase=plain.phase, notes=notes)
 
 
 def _tv(corrected: Corrected) -> Estimate:

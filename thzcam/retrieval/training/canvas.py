@@ -18,7 +18,7 @@ def stretched(outline: Outline, width: float, height: float) -> Outline:
     return np.asarray(outline.real * width + 1j * outline.imag * height)
 
 
-class Canvas:
+class Drawing:
     """A scene that spans -1 to 1, seen magnified by `zoom` around `centre`."""
 
     def __init__(self, zoom: float = 1.0, centre: complex = 0j, background: float = 0.0) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from thzcam.retrieval.training.canvas import CIRCLE, SQUARE, Canvas, Outline, stretched
+from thzcam.retrieval.training.canvas import CIRCLE, SQUARE, Drawing, Outline, stretched
 
 Part = Callable[[Generator], list[Outline]]
 
@@ -89,7 +89,7 @@ _PARTS: tuple[Part, ...] = (
 )
 
 
-def draw_part(canvas: Canvas, rng: Generator, centre: complex, size: float, level: float) -> None:
+def draw_part(canvas: Drawing, rng: Generator, centre: complex, size: float, level: float) -> None:
     """Paint one part of a random kind at a random angle."""
     turn = size * random_turn(rng)
     if rng.random() < 0.08:

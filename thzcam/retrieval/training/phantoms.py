@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from thzcam.retrieval.training.canvas import CIRCLE, Canvas, stretched
+from thzcam.retrieval.training.canvas import CIRCLE, Drawing, stretched
 
 # Shepp and Logan's ellipses at Toft's contrast, in the order of painting:
 # level, half-width, half-height, centre (column + i * row), turn in degrees.
@@ -21,7 +21,7 @@ _FEATURES = (
 
 
 def draw_phantom(
-    canvas: Canvas, rng: np.random.Generator, turn: complex = 1, level_spread: float = 0.0
+    canvas: Drawing, rng: np.random.Generator, turn: complex = 1, level_spread: float = 0.0
 ) -> None:
     """Paint a phantom whose ellipses vary in place and size, and by `level_spread` in level."""
     width, height = rng.uniform(0.8, 1.05, 2)
@@ -41,7 +41,7 @@ def shepp_logan_phantoms(count: int, seed: int = 0) -> NDArray[np.float32]:
     rng = np.random.default_rng(seed)
 
     def phantom() -> NDArray[np.float32]:
-        canvas = Canvas()
+        canvas = Drawing()
         draw_phantom(canvas, rng)
         return canvas.pixels()
 

@@ -12,7 +12,7 @@ from thzcam.retrieval.training.canvas import (
     FINE_SIDE,
     SIDE,
     SUPERSAMPLING,
-    Canvas,
+    Drawing,
     stretched,
 )
 from thzcam.retrieval.training.parts import blob, draw_part, polygon, random_turn
@@ -36,13 +36,13 @@ def generated_scenes(
         yield _vary_levels(rng, scene.clip(0, 1)).astype(np.float32)
 
 
-def _view(rng: Generator, whole_share: float = 0.65, background: float = 0.0) -> Canvas:
+def _view(rng: Generator, whole_share: float = 0.65, background: float = 0.0) -> Drawing:
     """The whole scene, or a detail of it as a larger grid would show it."""
     if rng.random() < whole_share:
-        return Canvas(background=background)
+        return Drawing(background=background)
     zoom = float(np.exp(rng.uniform(0.2, 1.4)))
     reach = 1.05 - 1 / zoom
-    return Canvas(zoom, complex(*rng.uniform(-reach, reach, 2)), background)
+    return Drawing(zoom, complex(*rng.uniform(-reach, reach, 2)), background)
 
 
 def _vary_levels(rng: Generator, scene: Scene) -> Scene:

@@ -37,7 +37,7 @@ READING_SUFFIXES = (*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, *ARRAY_SUFFIXES)
 _SCPI_OVERLOAD = 9.9e37  # What a multimeter logs for a reading beyond its range.
 
 
-class Readings(NamedTuple):
+class TakenReadings(NamedTuple):
     values: Numbers
     quadratures: Numbers
     overloaded: NDArray[np.bool_]
@@ -57,7 +57,7 @@ def read_table(source: Source, count: int, options: ImportOptions, ignored: str 
     return text_table(path, count, options.decimal)
 
 
-def take_readings(table: Table, count: int, options: ImportOptions) -> Readings:
+def take_readings(table: Table, count: int, options: ImportOptions) -> TakenReadings:
     """With `options.negative`, each of the `count` masks gives two."""
     every = table.columns + table.stamps
     trigger = None if options.trigger is None else named(table.columns, options.trigger, "trigger")
@@ -92,7 +92,7 @@ def take_readings(table: Table, count: int, options: ImportOptions) -> Readings:
     if options.negative:
         signals, overloads = [np.stack(signals, 1).ravel()], [np.stack(overloads, 1).ravel()]
     quadratures = signals[1] if len(signals) > 1 else np.full(len(signals[0]), np.nan)
-    return Readings(signals[0], quadratures, np.any(overloads, 0), units, taken)
+    return TakenReadings(signals[0], quadratures, np.any(overloads, 0), units, taken)
 
 
 def _signals(channels: list[Column], options: ImportOptions) -> tuple[list[Numbers], str, str]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from thzcam.errors import InputError, unknown_name
 from thzcam.storage.importing.arrays import listing
-from thzcam.storage.importing.masks.frames import Frames, on_grid
+from thzcam.storage.importing.masks.frames import MaskFrames, on_grid
 from thzcam.storage.importing.masks.levels import coded
 from thzcam.storage.importing.masks.recipes import Grid
 from thzcam.storage.importing.options import ChoiceError, ImportOptions
@@ -99,7 +99,7 @@ def _stack(
 
         values = stored
         if stored.shape[1:] != grid and stored.dtype.kind != "c":
-            values, where = on_grid(Frames(count, each_frame, _numbered), grid, options.crop)
+            values, where = on_grid(MaskFrames(count, each_frame, _numbered), grid, options.crop)
         masks, levels = coded(values, _numbered, 0, options.grey)
         return masks, [*how, *where, levels]
 

@@ -14,13 +14,13 @@ Box = tuple[int, int, int, int]  # Top, left, height and width.
 _EVENNESS = 0.5  # Of a frame's range. JPEG's ripple is less, and an edge within a block is more.
 
 
-class Frames(NamedTuple):
+class MaskFrames(NamedTuple):
     count: int  # type: ignore[assignment]
     read: Callable[[], Iterator[NDArray[Any]]]  # One by one, since a DMD's frames are large.
     name_of: Callable[[int], str]
 
 
-def on_grid(frames: Frames, grid: Grid, crop: Box | None) -> tuple[NDArray[Any], list[str]]:
+def on_grid(frames: MaskFrames, grid: Grid, crop: Box | None) -> tuple[NDArray[Any], list[str]]:
     """The mean of each block, and where the blocks were found."""
     values, misfit = np.empty((frames.count, *grid), np.float32), ""
     for box in [crop] if crop else _likely_boxes(frames, grid):
@@ -41,7 +41,7 @@ def on_grid(frames: Frames, grid: Grid, crop: Box | None) -> tuple[NDArray[Any],
     )
 
 
-def _likely_boxes(frames: Frames, grid: Grid) -> Iterator[Box | None]:
+def _likely_boxes(frames: MaskFrames, grid: Grid) -> Iterator[Box | None]:
     """The whole frame, then what differs from the border, then what differs between frames."""
     yield None
     first = next(frames.read()).astype(np.float32)

@@ -12,7 +12,7 @@ from thzcam.storage import pictures
 from thzcam.storage.files import list_files
 from thzcam.storage.importing.arrays import list_arrays, naming
 from thzcam.storage.importing.masks.arranging import MaskStack, stack_among
-from thzcam.storage.importing.masks.frames import Frames, on_grid
+from thzcam.storage.importing.masks.frames import MaskFrames, on_grid
 from thzcam.storage.importing.masks.levels import coded
 from thzcam.storage.importing.masks.recipes import Grid
 from thzcam.storage.importing.masks.tables import table_arrays
@@ -39,7 +39,7 @@ def in_folder(folder: Path, grid: Grid, options: ImportOptions) -> MaskStack:
                 raise InputError(f"A mask has rows and columns, not the shape {array.shape}.")
             return array.load()
 
-    frames = Frames(len(files), partial(map, read, files), lambda place: files[place].name)
+    frames = MaskFrames(len(files), partial(map, read, files), lambda place: files[place].name)
     return _of_frames(frames, files[0], f"{files[0].name} to {files[-1].name}", grid, options)
 
 
@@ -47,7 +47,9 @@ def in_picture_stack(path: Path, grid: Grid, options: ImportOptions) -> MaskStac
     if array := _array_in_tiff(path):
         return stack_among({"": array}, grid, options)
     count = pictures.count_frames(path)
-    frames = Frames(count, partial(pictures.read_frames, path), lambda place: f"Page {place + 1}")
+    frames = MaskFrames(
+        count, partial(pictures.read_frames, path), lambda place: f"Page {place + 1}"
+    )
     return _of_frames(frames, path, f"{count} pages", grid, options)
 
 
@@ -75,7 +77,7 @@ def _array_in_tiff(path: Path) -> StoredArray | None:
 
 
 def _of_frames(
-    frames: Frames, file: Path, span: str, grid: Grid, options: ImportOptions
+    frames: MaskFrames, file: Path, span: str, grid: Grid, options: ImportOptions
 ) -> MaskStack:
     suffix = file.suffix.lower()
     ripple = (_LOSSY_RIPPLE if suffix in _LOSSY_SUFFIXES else _RIPPLE) * (
