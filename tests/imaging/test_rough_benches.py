@@ -113,3 +113,18 @@ def test_a_detector_of_finite_aperture_gets_no_drift_or_lag_and_a_warning(measur
     result = thzcam.reconstruct(thzcam.Run(masks, readings, bench))
     assert not kinds(result.corrections) & {"drift", "lag"}
     assert result.warnings
+
+
+def test_an_open_beam_comes_out_flat(optics):
+    masks, rng = bernoulli(optics.shape, 400), np.random.default_rng(0)
+    readings = optics.predict(masks, np.ones(optics.shape)) * rng.normal(1, 1 / 300, len(masks))
+    result = thzcam.reconstruct(thzcam.Run(masks, readings, optics))
+    assert result.image.min() > 0.8
+    assert result.warnings == []
+
+
+def test_an_entered_blur_outlasts_the_fit_of_something_else(measure):
+    run, _ = measure("letter-f", truth={"beam_tilt_deg": (0, 1.5)}, blur_mm=0.35)
+    result = thzcam.reconstruct(run)
+    assert result.optics.beam_tilt_deg == pytest.approx((0, 1.5), abs=0.3)
+    assert result.optics.blur_mm == pytest.approx(0.35, abs=0.1)

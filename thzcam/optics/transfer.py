@@ -211,10 +211,10 @@ class Transfer:
 
     def unlit_intensity(self, scene: Field) -> float:
         """The intensity at the detector with the projector off, when the whole wafer transmits."""
-        collected, plane = self.propagate(self.beam) * self.pickup, self.embed(scene, outside=1.0)
+        falling = self.propagate(self.beam)
         if self.optics.detection == "bucket":
-            return float((abs(collected) ** 2 * plane).sum())
-        return float(abs((collected * plane).sum()) ** 2)
+            return float((abs(falling * self.pickup) ** 2 * self.embed(scene, outside=1.0)).sum())
+        return float(abs((falling * self.collected(scene)).sum()) ** 2)
 
 
 def is_single(masks: Field) -> Field:

@@ -18,6 +18,7 @@ _STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 0.95, 0.93, 0.35
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
 _PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.02, 0.11)
 _DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
+_DARK_SHARE = 0.1  # With fewer dark pixels the scene is an open beam, in which it would dig holes.
 _MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.
 _REAL_TANGENTS = np.ones((1, 1, 1, 1), np.float32)
 _COMPLEX_TANGENTS = np.array([1, 1j], np.complex64).reshape(1, 2, 1, 1)
@@ -83,7 +84,8 @@ def solve_tv(
         last = ahead, misfit, weighted
         noise = _PENALTY_PER_MISFIT * min(_size(misfit, weighted), flat_size)
         weight = step * metric.gradient_noise * max(noise, share * contrast) + float(TINY)
-        darkening = min(darkness * weight, _MAX_DARKENING * level)
+        dark_share = float(np.mean(maps < maps.max() / 2))
+        darkening = min(darkness * min(1, dark_share / _DARK_SHARE) * weight, _MAX_DARKENING * level)
         noisy = ahead + step * jacobian.pull(weighted)[0] - darkening
         previous, maps = maps, denoise(noisy, dual, weight, floor, ceiling)
         ahead = maps + _MOMENTUM * (maps - previous)

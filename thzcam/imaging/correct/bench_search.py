@@ -16,10 +16,10 @@ from thzcam.retrieval.problem import TINY
 
 _BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than the cost's noise.
 _WORTH_A_BLUR = 0.92  # Shaded scenes, such as photographs, gain a few per cent from a false one.
-_USUAL_ECHO = 0.25
+_USUAL_ECHO = 0.25  # Half of the strongest that a bare wafer and a metal stencil give.
 _STANDOFF_TRIALS = 9  # About a depth of focus apart.
 _STEPS, _RIVALS = 3, 3  # A step about halves the error, so three show where a start leads.
-_LEARNED_STEPS = 4
+_LEARNED_STEPS = 4  # They start near the minimum, and each costs a run of the network.
 _WITHIN_REACH = 1.25  # Steps seldom lower a cost by more, against another start's.
 _COSTLY = (*GROUPS["echo"], *GROUPS["waist"])  # They make no start better than another.
 _OF_WAVE = (*_COSTLY, *GROUPS["tilt"], *GROUPS["curvature"], *GROUPS["standoff"], "leak_imag")
@@ -42,7 +42,7 @@ def is_suspect(entered: BenchFit) -> bool:
         yield first.descended(1)
         yield from _along(entered, "standoff_mm", optics.standoff_mm + step_mm * np.array([-1, 1]))
         yield from _echoes(entered)
-        yield from _along(entered, "blur_mm2", np.array([_BLURS_PX[2] * optics.pixel_mm]) ** 2)
+        yield from _blurred(entered, _BLURS_PX[2:3])
 
     share = _SUSPECT - _SUSPECT_BY_CHANCE / np.sqrt(count)
     return any(trial.cost < share * entered.cost for trial in trials())
@@ -64,7 +64,8 @@ def search(entered: BenchFit) -> BenchFit:
 def polished(fit: BenchFit, solver: Solver | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
-    if fit.parameters.blur_mm2:  # It may have stood in for something that is now right.
+    if fit.parameters.blur_mm2 != fit.space.entered.blur_mm2:
+        # It may have stood in for something that is now right.
         fit = replace(_with_best_blur(fit), solved=fit.scene)
     space, vector = _evident(fit)
     return (
@@ -98,13 +99,18 @@ def _reset(fit: BenchFit, names: tuple[str, ...]) -> BenchFit:
 
 def _with_best_blur(fit: BenchFit) -> BenchFit:
     """The cost's dip lies at too little blur, so the prediction error has the last word."""
-    pixel_mm = fit.corrected.observations.optics.pixel_mm
-    trials = _along(fit, "blur_mm2", (np.array(_BLURS_PX) * pixel_mm) ** 2) or [fit]
+    trials = _blurred(fit, _BLURS_PX) or [fit]
     dip = 0
     while dip + 1 < len(trials) and trials[dip + 1].cost < 1.02 * trials[dip].cost:
         dip += 1
     best = _best(trials[max(0, dip - 2) : dip + 2]) if dip else trials[0]
     return best if best.score < _WORTH_A_BLUR * trials[0].score else trials[0]
+
+
+def _blurred(fit: BenchFit, blurs_px: tuple[float, ...]) -> list[BenchFit]:
+    """On top of the entered blur, which a calibration knows better than a sample can."""
+    extra_mm2 = (np.array(blurs_px) * fit.corrected.observations.optics.pixel_mm) ** 2
+    return _along(fit, "blur_mm2", fit.space.entered.blur_mm2 + extra_mm2)
 
 
 def _foci(fit: BenchFit) -> list[BenchFit]:

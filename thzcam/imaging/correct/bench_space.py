@@ -47,6 +47,8 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
     elif optics.detection == "bucket":
         small = sum(run.masks.size for run in readings.runs) <= _MAX_BUCKET_ENTRIES
         free = {*OF_DETECTOR, *(GROUPS["standoff"] if small and optics.standoff_mm else ())}
+    if optics.chopped == "projector":  # The level of the unlit wafer has taken up both.
+        free -= {*GROUPS["leak"], "offset"}
     if observations.of_field:  # A receiver is linear, and its zero has two parts.
         free -= {*OF_DETECTOR}
     # With pixels of many wavelengths, a stand-off of 0 stands for a lens and not for contact.

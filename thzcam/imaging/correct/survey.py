@@ -95,9 +95,9 @@ def _under_own_faults(fit: BenchFit, faults: Corrected) -> BenchFit:
     return replace(fit, corrected=faults.on(faults.observations), solved=None)
 
 
-def _might_shift_phase(real: Corrected) -> bool:
-    coherent = real.observations.optics.detection != "bucket"
-    return coherent and real.count >= 2 * MIN_READINGS and real.quick.unexplained > _FINE_FIT
+def _might_shift_phase(entered: Corrected) -> bool:
+    coherent = entered.observations.optics.detection != "bucket"
+    return coherent and entered.count >= 2 * MIN_READINGS and entered.quick.unexplained > _FINE_FIT
 
 
 def _is_better(shifted: QuickFit, entered: QuickFit, fitted: QuickFit) -> bool:
