@@ -87,10 +87,16 @@ def test_a_run_in_focus_is_left_there(measure, masks, count):
 
 def test_three_standoffs_cancel_the_echo(measure, ssim):
     places = (10 + step * 0.856 / 6 for step in (-1, 0, 1))
-    measured = [measure(standoff_mm=z, detector_mm=185 - z, echo=(0.5, 0.0)) for z in places]
+    measured = [measure(standoff_mm=z, detector_mm=185 - z, truth={"echo": 0.5}) for z in places]
     runs, truth = [run for run, _ in measured], measured[0][1]
     result = thzcam.reconstruct(runs)
     assert ssim(result, truth) > max(
         0.95, ssim(thzcam.reconstruct(runs[1], correct=False), truth) + 0.05
     )
     assert "echo" in notes_of(result)
+    assert result.warnings == []
+
+
+def test_an_entered_echo_is_allowed_for(measure, ssim):
+    run, truth = measure(echo=0.24 + 0.18j)
+    assert ssim(thzcam.reconstruct(run), truth) > 0.97

@@ -18,6 +18,7 @@ from thzcam.storage.run import Role
 _MOSTLY_OPEN = 0.8  # Of the area. Plastic absorbs little, and a stencil blocks a good part.
 _FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
 _PHASE_BIAS = 0.1  # A complex scene has twice the freedom, and nothing checks it afterwards.
+_ECHO_ROUNDS = 2  # An entered echo depends on the scene, and each round leaves about a third.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
@@ -27,6 +28,9 @@ _FOUND_PHASE = Note(
 def survey(observations: Observations, request: Request, solver: Solver | None) -> Corrected:
     """`solver` knows real scenes better than the quick fit does."""
     entered = find_faults(observations, request.scene == "complex")
+    for _ in range(_ECHO_ROUNDS if observations.optics.echo else 0):
+        observations = replace(observations, near=entered.quick.scene)
+        entered = find_faults(observations, request.scene == "complex")
     if request.scene == "complex":
         return with_bench_fitted(entered, request)
     better = _better_bench(entered, request)
@@ -91,7 +95,9 @@ def _under_own_faults(fit: BenchFit, faults: Corrected) -> BenchFit:
     """The fit with drift, lag and spikes removed. The references are its own to explain."""
     coding, patterns = faults.observations.readings.coding, faults.uncertain
     in_time = None if patterns is None else patterns[patterns[:, coding].any(axis=1)]
-    faults = replace(faults, offset=0.0, uncertain=in_time)
+    # With a chopped projector the offset mends the unlit level, which no parameter does.
+    offset = 0.0 if faults.observations.unlit is None else faults.offset
+    faults = replace(faults, offset=offset, uncertain=in_time)
     return replace(fit, corrected=faults.on(faults.observations), solved=None)
 
 

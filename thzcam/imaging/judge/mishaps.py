@@ -151,7 +151,11 @@ def _of_two_scenes(corrected: Corrected) -> Note | None:
     if corrected.count < 4 * thresholds.MIN_READINGS or not readings.traits.interchangeable:
         return None
     uuids = np.concatenate([[run.info.uuid] * len(run) for run in readings.runs])
-    others = [] if corrected.quick.is_complex else list(dict.fromkeys(uuids))[1:]
+    suspicious = corrected.quick.unexplained > thresholds.SUSPICIOUS
+    # Between stand-offs, the least error of the optics makes runs of one scene disagree too.
+    alike = len({optics.standoff_mm for optics in corrected.observations.benches}) == 1
+    comparable = (alike or suspicious) and not corrected.quick.is_complex
+    others = list(dict.fromkeys(uuids))[1:] if comparable else []
     # Where there are many, each would be a small part, so half of them stand against the rest.
     if others and _disagree(corrected, np.isin(uuids, others[len(others) // 2 :])):
         text = (
@@ -161,9 +165,7 @@ def _of_two_scenes(corrected: Corrected) -> Note | None:
         return Note(text, "different-scenes")
     changed = corrected.drift_range > thresholds.IMPLAUSIBLE_DRIFT / 2
     early = np.concatenate([np.arange(len(run)) < len(run) / 2 for run in readings.runs])
-    if (corrected.quick.unexplained > thresholds.SUSPICIOUS or changed) and _disagree(
-        corrected, early
-    ):
+    if (suspicious or changed) and _disagree(corrected, early):
         text = (
             "The first and the second half of the readings show different scenes. The sample "
             "moved, or a reading was lost on the way. Fix the sample and measure again, or "
