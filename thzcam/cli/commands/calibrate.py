@@ -66,9 +66,9 @@ def calibrate(
     from thzcam.cli.progress import progress_bar
     from thzcam.cli.report import print_json
     from thzcam.control import Control
+    from thzcam.results.describing import record_of
     from thzcam.storage.nexus import kind_of
     from thzcam.workflows.calibrating import Outputs, check_measurable, measure_target
-    from thzcam.workflows.describing import record_of
     from thzcam_calibration import calibrate
 
     if empty and no_empty:

@@ -17,7 +17,7 @@ def info(
     as_json: JsonFlag = False,
 ) -> None:
     """Say what a run, calibration, result or series holds."""
-    from thzcam.workflows.describing import describe, record_of
+    from thzcam.results.describing import describe, record_of
 
     failed, records = False, []
     for place, file in enumerate(files):
