@@ -11,9 +11,9 @@ def test_a_time_lapse_is_one_row_that_plays_and_gives_a_curve_and_a_film(operato
     levels = iter([0.8, 0.6, 0.4, 0.4])
     with thzcam.Camera.open(operator.bench_file(shape=(12, 12))) as camera:
         place = virtual_bench_of(camera).place
-        place(np.pad(np.full((6, 6), next(levels)), 3, constant_values=1))
+        place(np.pad(np.full((6, 6), next(levels)), 3))
         for _ in time_lapse(camera, operator.folder / "leaf.h5", 3, count=100, sample="Leaf"):
-            place(np.pad(np.full((6, 6), next(levels)), 3, constant_values=1))
+            place(np.pad(np.full((6, 6), next(levels)), 3))
     operator.launch()
     page = operator.turn_to("Review")
     operator.wait(page.browser.table.texts)
@@ -28,7 +28,7 @@ def test_a_time_lapse_is_one_row_that_plays_and_gives_a_curve_and_a_film(operato
     operator.wait(lambda: page.measuring.save.isEnabled() and page.export.isEnabled())
     drawn = page.measuring.curve.curve.yData
     np.testing.assert_allclose(drawn, page.film.series.measure(page.maps.handles.region()).mean)
-    np.testing.assert_allclose(np.diff(drawn), -0.2, atol=0.05)
+    np.testing.assert_allclose(drawn, [0.8, 0.6, 0.4], atol=0.05)
     for button, name in ((page.measuring.save, "curve.csv"), (page.export, "leaf.gif")):
         operator.will_pick(path := operator.home / name)
         operator.click(button)

@@ -18,7 +18,7 @@ from thzcam.storage.run import Role
 _MOSTLY_OPEN = 0.8  # Of the area. Plastic absorbs little, and a stencil blocks a good part.
 _FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
 _PHASE_BIAS = 0.1  # A complex scene has twice the freedom, and nothing checks it afterwards.
-_ECHO_ROUNDS = 2  # An entered echo depends on the scene, and each round leaves about a third.
+_ECHO_ROUNDS = 2  # An entered echo depends on the scene, which the first fit finds without it.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
