@@ -40,7 +40,9 @@ def is_suspect(entered: BenchFit) -> bool:
     def trials() -> Iterator[BenchFit]:
         yield (first := entered.descended(1))
         yield first.descended(1)
-        yield from _along(entered, "standoff_mm", optics.standoff_mm + step_mm * np.array([-1, 1]))
+        # A ruler's entry is near the truth, but one of 0 says nothing of how wide a gap is.
+        steps = np.array([-1, 1]) if optics.standoff_mm else np.arange(1, _STANDOFF_TRIALS)
+        yield from _along(entered, "standoff_mm", optics.standoff_mm + step_mm * steps)
         yield from _echoes(entered)
         yield from _blurred(entered, _BLURS_PX[2:3])
 
