@@ -27,6 +27,8 @@ _CALIBRATED_SHARE = 0.3  # Of that, for what may have been touched since a calib
 _OF_SAMPLE = (*GROUPS["standoff"], *GROUPS["echo"])  # No calibration knows how a sample is mounted.
 _STANDOFF_RANGE = 0.4  # Of the entry. A ruler does far better.
 _GAP_DEPTHS = 7  # Of focus, within which a gap is sought where 0 was entered.
+# Readings per pixel. Fewer miss the finest detail, and a shaded scene then passes for a blur.
+_LEAST_SAMPLING_FOR_BLUR = 1 / 3
 _MAX_BUCKET_ENTRIES = 2**20  # A bucket's model propagates every mask again for each trial.
 
 
@@ -38,9 +40,10 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
     depth_mm = 4 * resolution_mm(optics) ** 2 / optics.wavelength_mm
     reach_mm = _STANDOFF_RANGE * optics.standoff_mm or _GAP_DEPTHS * depth_mm
     widest = widest_spreads(optics, size)._replace(standoff_mm=optics.standoff_mm or 4 * reach_mm)
-    shares = _USUAL_SHARES._asdict()
-    if readings.runs[0].info.calibration_uuid:
-        shares = {n: s * (1 if n in _OF_SAMPLE else _CALIBRATED_SHARE) for n, s in shares.items()}
+    shares, entered = _USUAL_SHARES._asdict(), Parameters.of(optics)
+    for name in shares.keys() - _OF_SAMPLE:  # Nobody enters a tilt or a leak without measuring it.
+        if readings.runs[0].info.calibration_uuid or getattr(entered, name):
+            shares[name] *= _CALIBRATED_SHARE
     free = set(shares)
     if corrected.quick.is_complex:  # A phase map can mimic any wavefront and any focus.
         free = {"leak_real", "offset"}
@@ -57,6 +60,8 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
         free -= {"standoff_mm"}
     if observations.absolute:  # The gain has a unit, which depends on the exponent.
         free -= {"log_exponent"}
+    if corrected.count < _LEAST_SAMPLING_FOR_BLUR * corrected.quick.problem.pixels:
+        free -= {"blur_mm2"}
     spreads = Parameters(**{name: getattr(widest, name) * shares[name] for name in free})
     nearest_mm = max(0.0, optics.standoff_mm - reach_mm)
-    return Space(Parameters.of(optics), spreads, (nearest_mm, optics.standoff_mm + reach_mm))
+    return Space(entered, spreads, (nearest_mm, optics.standoff_mm + reach_mm))
