@@ -128,3 +128,11 @@ def test_an_entered_blur_outlasts_the_fit_of_something_else(measure):
     result = thzcam.reconstruct(run)
     assert result.optics.beam_tilt_deg == pytest.approx((0, 1.5), abs=0.3)
     assert result.optics.blur_mm == pytest.approx(0.35, abs=0.1)
+
+
+@pytest.mark.parametrize("propagation", ["rayleigh-sommerfeld", "fresnel"])
+def test_a_sample_in_contact_is_left_there(measure, ssim, propagation):
+    run, truth = measure(standoff_mm=0, propagation=propagation, truth={"leak": 0.15})
+    result = thzcam.reconstruct(run)
+    assert result.optics.standoff_mm < 0.2
+    assert ssim(result, truth) > 0.95

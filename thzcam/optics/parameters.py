@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from thzcam.optics.model import Optics
 
 Array = NDArray[np.float64]
+_CONTACT_PX = 0.01  # A narrower gap changes no image, and its kernel needs ever more nodes.
 _LARGEST_AMPLITUDE = 0.69  # Of each part of a complex one, whose size then stays below 1.
 
 
@@ -65,9 +66,10 @@ class Parameters(NamedTuple):
 
     def applied_to(self, optics: Optics, travel_mm: float = 0.0) -> Optics:
         """`optics` with these values, and the sample `travel_mm` further from the wafer."""
+        standoff_mm = self.standoff_mm + travel_mm
         return replace(
             optics,
-            standoff_mm=max(0.0, self.standoff_mm + travel_mm),
+            standoff_mm=standoff_mm if standoff_mm > _CONTACT_PX * optics.pixel_mm else 0.0,
             leak=complex(self.leak_real, self.leak_imag),
             blur_mm=math.sqrt(self.blur_mm2),
             beam_waist_mm=_inverse(math.sqrt(self.beam_falloff_per_mm2)),

@@ -85,7 +85,9 @@ def solve_tv(
         noise = _PENALTY_PER_MISFIT * min(_size(misfit, weighted), flat_size)
         weight = step * metric.gradient_noise * max(noise, share * contrast) + float(TINY)
         dark_share = float(np.mean(maps < maps.max() / 2))
-        darkening = min(darkness * min(1, dark_share / _DARK_SHARE) * weight, _MAX_DARKENING * level)
+        darkening = min(
+            darkness * min(1, dark_share / _DARK_SHARE) * weight, _MAX_DARKENING * level
+        )
         noisy = ahead + step * jacobian.pull(weighted)[0] - darkening
         previous, maps = maps, denoise(noisy, dual, weight, floor, ceiling)
         ahead = maps + _MOMENTUM * (maps - previous)

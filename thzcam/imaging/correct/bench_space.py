@@ -55,8 +55,9 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
     if observations.of_field:  # A receiver is linear, and its zero has two parts.
         free -= {*OF_DETECTOR}
     # With pixels of many wavelengths, a stand-off of 0 stands for a lens and not for contact.
-    behind_lens = optics.standoff_mm == 0 and optics.pixel_mm > 4 * optics.wavelength_mm
-    if behind_lens or not may_refocus:
+    # And Fresnel's model does not reach down to a gap.
+    no_gap = optics.pixel_mm > 4 * optics.wavelength_mm or optics.propagation == "fresnel"
+    if (no_gap and optics.standoff_mm == 0) or not may_refocus:
         free -= {"standoff_mm"}
     if observations.absolute:  # The gain has a unit, which depends on the exponent.
         free -= {"log_exponent"}
