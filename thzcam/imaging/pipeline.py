@@ -18,6 +18,7 @@ from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Run
 
 _FIRST_LOOK = 150  # Readings, from which a preview looks at the bench, and again as they double.
+_MOST_PIXELS_TO_LOOK = 64 * 64  # On larger grids a look would freeze the live image for too long.
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _preview(
 ) -> Stages:
     entered, observations = replace(entered, notes=()), None
     next_look, going_on = (last.next_look, last.estimate) if last else (_FIRST_LOOK, None)
-    if last and len(entered) >= next_look:
+    if last and len(entered) >= next_look and runs[0].masks[0].size <= _MOST_PIXELS_TO_LOOK:
         corrected = with_bench_fitted(find_faults(entered, False), request)
         next_look = 2 * len(entered)
         if corrected.observations.optics != last.corrected.observations.optics:
