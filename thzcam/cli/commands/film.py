@@ -6,8 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from thzcam.cli.app import app
+from thzcam.cli.imaging_options import (
+    CalibrationOption,
+    DeviceOption,
+    PriorOption,
+    RefractiveIndexOption,
+    SceneOption,
+    SchedulerOption,
+    StandoffOption,
+)
 from thzcam.cli.report import JsonFlag, names_of, print_facts, print_json
-from thzcam.retrieval.methods import DEVICES
 
 _SOURCE = "The folder or the files of a time-lapse or a recording, one run, or a series (.h5)."
 _OUTPUT = "A .mp4, .gif, .tiff or .h5 file. May be repeated. By default, an MP4 beside the runs."
@@ -20,16 +28,16 @@ def film(
     every: Annotated[int | None, Option(help="A frame for so many readings.")] = None,
     fps: Annotated[float | None, Option(help="How fast the film plays.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier files.")] = False,
-    prior: Annotated[str | None, Option(help="A shipped network or a trained file.")] = None,
-    calibration: Annotated[Path | None, Option(help="A file from thzcam calibrate.")] = None,
-    scene: Annotated[str, Option(help="auto, real (a stencil) or complex (plastic).")] = "auto",
-    refractive_index: Annotated[float | None, Option(help="Turns phase into thickness.")] = None,
-    standoff_mm: Annotated[float | None, Option(help="Set the focus by hand.")] = None,
+    prior: PriorOption = None,
+    calibration: CalibrationOption = None,
+    scene: SceneOption = "auto",
+    refractive_index: RefractiveIndexOption = None,
+    standoff_mm: StandoffOption = None,
     correct: Annotated[bool, Option(help="Correct the readings and judge the frames.")] = True,
     seed: int = 0,
-    device: Annotated[str, Option(help=", ".join(DEVICES))] = "auto",
+    device: DeviceOption = "auto",
     jobs: Annotated[int | None, Option(help="Processes; by default all cores.")] = None,
-    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make the film of a sample that moves or changes.

@@ -7,9 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from thzcam.cli.app import app
+from thzcam.cli.imaging_options import (
+    CalibrationOption,
+    DeviceOption,
+    PriorOption,
+    RefractiveIndexOption,
+    SceneOption,
+    SchedulerOption,
+    StandoffOption,
+)
 from thzcam.cli.report import JsonFlag, names_of, print_facts, print_json, print_result
 from thzcam.errors import InputError
-from thzcam.retrieval.methods import DEFAULT_METHOD, DEVICES, METHODS
+from thzcam.retrieval.methods import DEFAULT_METHOD, METHODS
 
 if TYPE_CHECKING:
     from thzcam.workflows.batch import Outcome, Task
@@ -31,8 +40,8 @@ def reconstruct(
     joint: Annotated[bool, Option("--joint", help="Solve the runs as one scene.")] = False,
     count: Annotated[int | None, Option(help="Use only the first so many coding masks.")] = None,
     method: Annotated[str, Option(help=", ".join(METHODS))] = DEFAULT_METHOD,
-    prior: Annotated[str | None, Option(help="A shipped network or a trained file.")] = None,
-    calibration: Annotated[Path | None, Option(help="A file from thzcam calibrate.")] = None,
+    prior: PriorOption = None,
+    calibration: CalibrationOption = None,
     reference: Annotated[
         Path | None, Option(metavar="RUN", help="A run of the empty beam, which sets the gain.")
     ] = None,
@@ -40,14 +49,14 @@ def reconstruct(
         tuple[float, float, float, float] | None,
         Option(metavar="Y X Y X", help="Or the corners, in mm, of a box that is open."),
     ] = None,
-    scene: Annotated[str, Option(help="auto, real (a stencil) or complex (plastic).")] = "auto",
-    refractive_index: Annotated[float | None, Option(help="Turns phase into thickness.")] = None,
-    standoff_mm: Annotated[float | None, Option(help="Set the focus by hand.")] = None,
+    scene: SceneOption = "auto",
+    refractive_index: RefractiveIndexOption = None,
+    standoff_mm: StandoffOption = None,
     correct: Annotated[bool, Option(help="Correct the readings and judge the image.")] = True,
     seed: int = 0,
-    device: Annotated[str, Option(help=", ".join(DEVICES))] = "auto",
+    device: DeviceOption = "auto",
     jobs: Annotated[int | None, Option(help="Processes for a batch; by default all cores.")] = None,
-    scheduler: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Recover the image of a run, or of many.
