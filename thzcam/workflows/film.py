@@ -90,13 +90,11 @@ def _frames_of(runs: Runs) -> tuple[Sequence[Sequence[Source]], bool]:
     for number, source in enumerate(sources):
         info = source.info if isinstance(source, Run) else read_header(source).info
         kinds.add(kind := info.series_plan and info.series_plan.kind)
-        key = (
-            (info.series, info.frame)
-            if kind == "time-lapse"
-            else info.series
-            if kind == "scan"
-            else number
-        )
+        key: object = number
+        if kind == "time-lapse":
+            key = info.series, info.frame
+        elif kind == "scan":
+            key = info.series
         frames.setdefault(key, []).append(source)
     return list(frames.values()), len(sources) == 1 or kinds == {"recording"}
 
