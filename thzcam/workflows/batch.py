@@ -23,7 +23,7 @@ from thzcam.storage.nexus import kind_of
 from thzcam.storage.run import Role, Run
 from thzcam.storage.run_file import load, read_header
 from thzcam.validation import Count, checked, valid
-from thzcam.workflows.parallel import parallel_map
+from thzcam.workflows.parallel import parallel_map, prior_for_workers
 
 _RUN_SUFFIXES = [suffix for suffix, form in FORMATS.items() if form == "hdf5"]
 
@@ -190,8 +190,8 @@ def _portable(options: dict[str, Any]) -> dict[str, Any]:
         options["calibration"] = load_calibration(valid("calibration", calibration, StrPath))
     if isinstance(reference := options.get("reference"), str | PathLike):
         options["reference"] = read_header(reference).path.absolute()
-    if (prior := valid("prior", options.get("prior"), StrPath | None)) and Path(prior).is_file():
-        options["prior"] = Path(prior).absolute()
+    if "prior" in options:
+        options["prior"] = prior_for_workers(valid("prior", options["prior"], StrPath | None))
     return options
 
 

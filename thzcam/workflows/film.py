@@ -19,7 +19,7 @@ from thzcam.storage.run import Run
 from thzcam.storage.run_file import read_header
 from thzcam.validation import Count, checked
 from thzcam.workflows.catalogue import list_runs
-from thzcam.workflows.parallel import parallel_map
+from thzcam.workflows.parallel import parallel_map, prior_for_workers
 
 _FEW_PIECES = 3  # Up to so many are done before other processes have loaded PyTorch.
 
@@ -50,7 +50,7 @@ def reconstruct_series(
     and `jobs` and `scheduler` those of a batch.
     """
     request = Request(
-        prior=Path(prior).absolute() if prior and Path(prior).is_file() else prior,
+        prior=prior_for_workers(prior),
         calibration=as_calibration(calibration),
         seed=seed,
         device=device,

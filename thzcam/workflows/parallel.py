@@ -9,10 +9,12 @@ from contextlib import suppress
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import TypeVar
 
 from thzcam.control import Control, Stop
 from thzcam.errors import Error, InputError
+from thzcam.storage.files import StrPath
 from thzcam.validation import Count, valid
 
 Item = TypeVar("Item")
@@ -21,6 +23,11 @@ CONNECT_TIMEOUT_S = 10
 _POLL_S = 0.01
 _DIED = "A worker process died, most likely for lack of memory. Try again with fewer at a time."
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def prior_for_workers(prior: StrPath | None) -> StrPath | None:
+    """A trained file by its whole path, as workers may run elsewhere; a shipped name as it is."""
+    return Path(prior).absolute() if prior and Path(prior).is_file() else prior
 
 
 def parallel_map(
