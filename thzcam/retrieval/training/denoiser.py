@@ -12,7 +12,7 @@ from thzcam.control import checkpoint
 from thzcam.retrieval.priors.denoiser import Denoiser
 
 STEPS, BATCH_SIZE = 54_000, 32
-_SIGMA_RANGE = (0.015, 0.9)
+_SIGMA_RANGE = (0.02, 0.75)  # A little more than the sampler uses.
 _POOL_SIZE, _FRESH_PER_STEP = 4096, 8  # Drawing a scene costs a tenth of learning from it.
 
 
@@ -54,7 +54,8 @@ def _loss(network: Denoiser, clean: Tensor) -> Tensor:
     overshoots = ((clean == 0) & (mean < 0)) | ((clean == 1) & (mean > 1))
     squared_error = (mean - clean).masked_fill(overshoots, 0) ** 2
     usual_error = 0.03 * sigma[:, None, None] ** 1.35  # So that every noise level counts alike.
-    return (squared_error / usual_error).mean()  # type: ignore[no-any-return]
+    # The root keeps the few hard scenes from taking all of so small a network.
+    return ((squared_error / usual_error).mean(dim=(1, 2)) + 0.05).sqrt().mean()  # type: ignore[no-any-return]
 
 
 @torch.no_grad()

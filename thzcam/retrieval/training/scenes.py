@@ -4,22 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from thzcam.retrieval.training.canvas import (
-    CIRCLE,
-    FINE_SIDE,
-    SIDE,
-    SUPERSAMPLING,
-    Drawing,
-    stretched,
-)
+from thzcam.retrieval.training import patterns
+from thzcam.retrieval.training.canvas import CIRCLE, SIDE, Drawing, stretched
 from thzcam.retrieval.training.parts import blob, draw_part, polygon, random_turn
+from thzcam.retrieval.training.patterns import Scene, texture
 from thzcam.retrieval.training.phantoms import draw_phantom
-
-Scene = NDArray[np.float32]
-_FREQUENCIES = np.fft.fftfreq(2 * SIDE)[:, None] * 1j + np.fft.rfftfreq(2 * SIDE)
 
 
 def generated_scenes(
@@ -27,7 +18,7 @@ def generated_scenes(
 ) -> Iterator[Scene]:
     """Endless 28 x 28 scenes in [0, 1], a share of them made from the square `pictures`."""
     kinds = (_stencil, _textured_object, _phantom, _clutter, _pattern, _specks)
-    shares = (0.37, 0.3, 0.13, 0.09, 0.08, 0.03)
+    shares = (0.34, 0.28, 0.12, 0.07, 0.16, 0.03)
     while True:
         if pictures is not None and rng.random() < picture_share:
             scene = _picture(rng, pictures[rng.integers(len(pictures))])
@@ -55,17 +46,9 @@ def _vary_levels(rng: Generator, scene: Scene) -> Scene:
     if rng.random() < 0.05:
         darkest, brightest = np.sort(rng.random(2))
         scene = darkest + (brightest - darkest) * scene
+    elif rng.random() < 0.03:  # A faint loss in an open beam, as paper or thin plastic makes.
+        scene = 1 - scene * rng.uniform(0.08, 0.35)
     return scene
-
-
-def _texture(rng: Generator, zoom: float, roughness: float) -> Scene:
-    """A random field of unit variance with a power-law spectrum, often streaky."""
-    along_grain = _FREQUENCIES * random_turn(rng, upright_share=0.7)
-    frequency = zoom * abs(stretched(along_grain, 1, np.exp(rng.normal(0, 0.9))))
-    envelope = (frequency + 0.04) ** (roughness - 2) / (1 + (frequency / 0.6) ** 6)
-    spectrum = envelope * (rng.normal(size=(*envelope.shape, 2)) @ [1, 1j])
-    field = np.fft.irfft2(spectrum)[:SIDE, :SIDE]
-    return np.asarray((field - field.mean()) / field.std(), dtype=np.float32)
 
 
 def _stencil(rng: Generator) -> Scene:
@@ -95,9 +78,9 @@ def _textured_object(rng: Generator) -> Scene:
     for _ in range(rng.integers(4)):
         centre = complex(*rng.uniform(-0.7, 0.7, 2))
         draw_part(canvas, rng, centre, rng.uniform(0.12, 0.45), max(0, rng.normal(level, 0.35)))
-    shading = _texture(rng, canvas.zoom, rng.uniform(-0.5, 0.6)) * rng.uniform(0, 0.17)
-    grain = _texture(rng, canvas.zoom, rng.uniform(0.9, 2)) * np.exp(rng.uniform(-4.3, -2))
-    grain *= np.exp(0.5 * _texture(rng, canvas.zoom, 0))
+    shading = texture(rng, canvas.zoom, rng.uniform(-0.5, 0.6)) * rng.uniform(0, 0.17)
+    grain = texture(rng, canvas.zoom, rng.uniform(0.9, 2)) * np.exp(rng.uniform(-4.3, -2))
+    grain *= np.exp(0.5 * texture(rng, canvas.zoom, 0))
     scene = body * canvas.pixels() * (1 + shading + grain)
     softness_px = rng.uniform(0, 0.45) * canvas.zoom
     return np.asarray(gaussian_filter(scene, softness_px), dtype=np.float32)
@@ -116,26 +99,20 @@ def _clutter(rng: Generator) -> Scene:
     for size in np.sort(np.exp(rng.uniform(-2, 0, rng.integers(14))))[::-1]:
         draw_part(canvas, rng, complex(*rng.uniform(-1, 1, 2)), size, rng.random())
     scene = gaussian_filter(canvas.pixels(), rng.uniform(0, 1.5))
-    scene += _texture(rng, 1, rng.uniform(-1, 1)) * rng.uniform(0, 0.2)
-    return np.asarray(scene * np.exp(rng.uniform(0, 0.6) * (_texture(rng, 1, -1) - 0.7)))
+    scene += texture(rng, 1, rng.uniform(-1, 1)) * rng.uniform(0, 0.2)
+    return np.asarray(scene * np.exp(rng.uniform(0, 0.6) * (texture(rng, 1, -1) - 0.7)))
 
 
 def _pattern(rng: Generator) -> Scene:
-    """Stripes or a maze: a few plane waves of about one period, cut to two levels."""
-    canvas, count = _view(rng), rng.choice([1, 2, 3, 12])
-    periods_px = np.exp(rng.uniform(1.3, 2.8) + rng.normal(0, 0.25, count))
-    waves = np.array([random_turn(rng) for _ in range(count)]) / periods_px / SUPERSAMPLING
-    down, across = (
-        np.exp(2j * np.pi * np.outer(k, np.arange(FINE_SIDE))) for k in (waves.imag, waves.real)
-    )
-    field = ((down.T * np.exp(2j * np.pi * rng.random(count))) @ across).real / np.sqrt(count)
+    """A pattern from edge to edge, or within an outline."""
+    kinds = (patterns.waves, patterns.lattice, patterns.grain, patterns.photograph)
+    canvas = _view(rng)
     canvas.fill(blob(rng)[0] * rng.choice([0.8, 4]), 1.0)
-    fine = (field > rng.uniform(-0.4, 0.6)).reshape(SIDE, SUPERSAMPLING, SIDE, SUPERSAMPLING)
-    return np.asarray(canvas.pixels() * fine.mean(axis=(1, 3)), np.float32)
+    return canvas.pixels() * kinds[rng.choice(len(kinds), p=(0.35, 0.25, 0.15, 0.25))](rng)
 
 
 def _specks(rng: Generator) -> Scene:
-    canvas, radius = _view(rng), np.exp(rng.uniform(-3.2, -1.9))
+    canvas, radius = _view(rng), np.exp(rng.uniform(-3.4, -1.9))
     for _ in range(rng.integers(1, 30)):
         centre = complex(*rng.uniform(-0.95, 0.95, 2))
         canvas.fill(centre + CIRCLE * radius * rng.uniform(0.7, 1.3), 1.0)
