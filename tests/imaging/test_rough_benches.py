@@ -8,6 +8,7 @@ import pytest
 import thzcam
 from thzcam.optics.masks import bernoulli, hadamard
 from thzcam.optics.transfer import Transfer
+from thzcam.retrieval.mask_products import stack_of
 from thzcam.retrieval.operators import PackedOperator, bench_operator
 
 
@@ -80,7 +81,7 @@ def test_a_bucket_detector_close_behind_the_masks_gives_the_scene(measure, ssim)
 def test_packed_rows_act_like_the_matrix(optics):
     bucket = replace(optics, shape=(9, 12), detection="bucket", standoff_mm=2)
     masks, rng = bernoulli(bucket.shape, 30), np.random.default_rng(0)
-    exact = bench_operator([(bucket, masks)])
+    exact = bench_operator([(bucket, stack_of(masks))])
     packed = PackedOperator(np.split(bucket.matrix(masks, np.float32), 3), 30, bucket.shape)
     scenes, factors = rng.random((2, 9, 12), np.float32), rng.random((2, 30), np.float32)
     np.testing.assert_allclose(packed.forward(scenes), exact.forward(scenes), rtol=2e-3)
@@ -91,7 +92,7 @@ def test_the_operator_near_a_scene_follows_the_echo(measure, optics):
     echoing, masks = replace(optics, echo=0.3j), bernoulli(optics.shape, 20)
     scene = 0.8 * measure(count=1)[1].astype(np.float32) + 0.1
     change = np.random.default_rng(0).normal(0, 0.02, scene.shape).astype(np.float32)
-    operator = bench_operator([(echoing, masks)], scene)
+    operator = bench_operator([(echoing, stack_of(masks))], scene)
     here, there = (
         abs(operator.forward(np.stack([scene, scene + change])) + operator.background) ** 2
     )

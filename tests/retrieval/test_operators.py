@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from thzcam.optics.masks import bernoulli
-from thzcam.retrieval import mask_products
+from thzcam.retrieval.mask_products import stack_of
 from thzcam.retrieval.operators import bench_operator
 
 
@@ -21,7 +21,10 @@ from thzcam.retrieval.operators import bench_operator
 def test_the_operator_agrees_with_the_optics_and_with_its_transpose(optics, changes):
     near = replace(optics, **changes)
     runs = [(near, bernoulli(near.shape, 13)), (near.at_standoff(14), bernoulli(near.shape, 6, 1))]
-    operator, rng = bench_operator(runs), np.random.default_rng(0)
+    operator, rng = (
+        bench_operator([(o, stack_of(masks)) for o, masks in runs]),
+        np.random.default_rng(0),
+    )
     scenes, factors = rng.random((2, *near.shape), np.float32), rng.random((2, 19), np.float32)
 
     fields = operator.forward(scenes)
@@ -33,15 +36,16 @@ def test_the_operator_agrees_with_the_optics_and_with_its_transpose(optics, chan
     assert there == pytest.approx(back, rel=1e-4)
 
 
-def test_mask_products_are_the_same_on_several_threads(monkeypatch):
-    monkeypatch.setattr(mask_products, "_MIN_WORK_PER_THREAD", 1)
-    monkeypatch.setattr(mask_products, "_CORES", 3)
-    masks, rng = bernoulli((100, 100), 23).reshape(23, -1), np.random.default_rng(0)
-    masks.flags.writeable = False
-    weights, factors = ((rng.random((2, n, 2)) @ [1, 1j]).astype("F") for n in (10_000, 23))
-    np.testing.assert_allclose(
-        mask_products.sum_under_masks(masks, weights), weights @ masks.T, rtol=1e-4
-    )
-    np.testing.assert_allclose(
-        mask_products.combine_masks(masks, factors), factors @ masks, rtol=1e-4
-    )
+@pytest.mark.parametrize(
+    ("count", "side", "batch"), [(1, 1, 1), (23, 7, 5), (9000, 3, 2), (2500, 100, 1)]
+)
+@pytest.mark.parametrize("values", [np.int8([0, 1]), np.int8([-1, 0, 1]), np.float32([0, 0.3, 1])])
+def test_mask_products_are_those_of_the_matrix(count, side, batch, values):
+    rng = np.random.default_rng(0)
+    matrix = values[rng.integers(len(values), size=(count, side * side), dtype=np.int8)]
+    stack = stack_of(matrix.reshape(count, side, side))
+    for product, flat in ((stack.sums, matrix.T), (stack.combined, matrix)):
+        parts = rng.random((2, batch, len(flat)), np.float32)
+        real, imag = parts @ flat.astype(np.float32)
+        found = product(parts[0] + 1j * parts[1])
+        np.testing.assert_allclose(found, real + 1j * imag, atol=1e-6 * len(flat))

@@ -1,107 +1,113 @@
-"""Products with the stack of masks, straight from their 8 bits and on every core."""
+"""Products with a stack of masks, in the least memory that holds its values."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.retrieval import bit_products
 from thzcam.retrieval.compiling import compiled
+from thzcam.retrieval.threads import on_all_cores
 
-Masks = NDArray[np.int8]  # (count, pixels)
-Reals = NDArray[np.float32]
-Complexes = NDArray[np.complex64]
-
-_CORES = os.cpu_count() or 1
-_MIN_WORK_PER_THREAD = 12_000_000  # About a millisecond, or ten times the start of a thread.
-_TILE = 8192  # Pixels, so that the weights stay in the cache while the masks stream past.
+Array = NDArray[Any]
 
 
-def sum_under_masks(masks: Masks, weights: Complexes) -> Complexes:
-    """(batch, pixels) -> (batch, count): `weights @ masks.T`."""
-    sums = np.zeros((len(weights), len(masks)), np.complex64)
-    real, imag = weights.real.copy(), weights.imag.copy()
-    work = masks.size * len(weights)
-    _spread(len(masks), work, lambda start, stop: _sum_under(masks, real, imag, sums, start, stop))
-    return sums
+class MaskStack(ABC):
+    """Masks (count, rows, cols), prepared once for all the operators that use them."""
+
+    def __init__(self, masks: Array) -> None:
+        self.masks, self._flat = masks, np.ascontiguousarray(masks).reshape(len(masks), -1)
+        self._flat.flags.writeable = False  # One type for Numba, and so one compilation.
+
+    @abstractmethod
+    def sums(self, weights: Array) -> Array:
+        """(batch, pixels) -> (batch, count): `weights @ masks.T`."""
+
+    @abstractmethod
+    def combined(self, factors: Array) -> Array:
+        """(batch, count) -> (batch, pixels): `factors @ masks`."""
 
 
-def combine_masks(masks: Masks, factors: Complexes) -> Complexes:
-    """(batch, count) -> (batch, pixels): `factors @ masks`."""
-    combined = np.empty((len(factors), masks.shape[1]), np.complex64)
-    work = masks.size * len(factors)
-    _spread(
-        masks.shape[1], work, lambda start, stop: _combine(masks, factors, combined, start, stop)
-    )
-    return combined
+def stack_of(masks: Array) -> MaskStack:
+    return GreyStack(masks) if masks.dtype.kind == "f" else BitStack(masks)
 
 
-def _spread(length: int, work: int, job: Callable[[int, int], None]) -> None:
-    # Numba's own pool aborts when two threads call into it, as a live view and a script may.
-    threads = max(1, min(work // _MIN_WORK_PER_THREAD, _CORES))
-    if threads == 1:
-        return job(0, length)
-    first, *others = pairwise(length * part // threads for part in range(threads + 1))
-    with ThreadPoolExecutor(threads - 1) as pool:
-        jobs = [pool.submit(job, *span) for span in others]
-        job(*first)
-    for finished in jobs:
-        finished.result()
-    return None
+class BitStack(MaskStack):
+    """Of 0 and 1, or of -1 too, which takes a second plane of bits."""
+
+    def sums(self, weights: Array) -> Array:
+        return _over_planes(self._by_mask, weights)
+
+    def combined(self, factors: Array) -> Array:
+        return _over_planes(self._by_pixel, factors)
+
+    @cached_property
+    def _signed(self) -> bool:
+        return bool(self._flat.min(initial=0) < 0)
+
+    def _planes(self) -> Any:
+        return (self._flat == sign for sign in (1, -1)) if self._signed else [self._flat]
+
+    @cached_property
+    def _by_mask(self) -> list[Array]:
+        packed = (np.packbits(plane, axis=1, bitorder="little") for plane in self._planes())
+        return list(map(bit_products.in_words, packed))
+
+    @cached_property
+    def _by_pixel(self) -> list[Array]:
+        return [bit_products.in_words(_packed_down(plane).T) for plane in self._planes()]
 
 
-# Both kernels take four masks at a time, which loads each weight once for all four.
+def _packed_down(plane: Array) -> Array:
+    """As `np.packbits` along the first axis, which takes ten times as long."""
+    packed = np.zeros((-(-len(plane) // 8), plane.shape[1]), np.uint8)
+    for bit in range(8):
+        rows = plane[bit::8].view(np.uint8)
+        packed[: len(rows)] |= rows * np.uint8(1 << bit)
+    return packed
+
+
+def _over_planes(planes: list[Array], values: Array) -> Array:
+    positive, *negative = (bit_products.times(plane, values) for plane in planes)
+    return positive - negative[0] if negative else positive
+
+
+class GreyStack(MaskStack):
+    """Of any values, in 8 bits or as floats."""
+
+    def sums(self, weights: Array) -> Array:
+        return self._by_parts(_sums, weights, len(self._flat))
+
+    def combined(self, factors: Array) -> Array:
+        return self._by_parts(_combined, factors, self._flat.shape[1])
+
+    def _by_parts(self, kernel: Any, values: Array, length: int) -> Array:
+        if np.iscomplexobj(values):
+            real, imag = np.split(
+                self._by_parts(kernel, np.r_[values.real, values.imag], length), 2
+            )
+            return np.asarray(real + 1j * imag)
+        out, values = np.zeros((len(values), length), np.float32), values.astype(np.float32, "C")
+        on_all_cores(length, self._flat.size * len(values) // 8, kernel, self._flat, values, out)
+        return out
+
+
 @compiled(fastmath=True)
-def _sum_under(
-    masks: Masks, real: Reals, imag: Reals, sums: Complexes, start: int, stop: int
-) -> None:
-    for left in range(0, masks.shape[1], _TILE):
-        tile = slice(left, left + _TILE)
-        for i in range(start, stop, 4):
-            j, k, last = min(i + 1, stop - 1), min(i + 2, stop - 1), min(i + 3, stop - 1)
-            a, b, c, d = masks[i, tile], masks[j, tile], masks[k, tile], masks[last, tile]
-            for item in range(len(real)):
-                re, im = real[item, tile], imag[item, tile]
-                a_re = a_im = b_re = b_im = c_re = c_im = d_re = d_im = np.float32(0)
-                for p in range(len(a)):
-                    a_re, a_im = a_re + np.float32(a[p]) * re[p], a_im + np.float32(a[p]) * im[p]
-                    b_re, b_im = b_re + np.float32(b[p]) * re[p], b_im + np.float32(b[p]) * im[p]
-                    c_re, c_im = c_re + np.float32(c[p]) * re[p], c_im + np.float32(c[p]) * im[p]
-                    d_re, d_im = d_re + np.float32(d[p]) * re[p], d_im + np.float32(d[p]) * im[p]
-                four = (
-                    complex(a_re, a_im),
-                    complex(b_re, b_im),
-                    complex(c_re, c_im),
-                    complex(d_re, d_im),
-                )
-                for offset in range(min(4, stop - i)):
-                    sums[item, i + offset] += four[offset]
+def _sums(masks: Array, weights: Array, out: Array, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        for item in range(len(weights)):
+            mask, values, total = masks[i], weights[item], np.float32(0)
+            for pixel in range(len(mask)):
+                total += np.float32(mask[pixel]) * values[pixel]
+            out[item, i] = total
 
 
 @compiled(fastmath=True)
-def _combine(masks: Masks, factors: Complexes, combined: Complexes, start: int, stop: int) -> None:
-    count, zero = len(masks), np.complex64(0)
-    for left in range(start, stop, _TILE):
-        width = min(_TILE, stop - left)
-        tile, sums = slice(left, left + width), np.zeros((len(factors), 2, width), np.float32)
-        for i in range(0, count, 4):
-            j, k, last = min(i + 1, count - 1), min(i + 2, count - 1), min(i + 3, count - 1)
-            a, b, c, d = masks[i, tile], masks[j, tile], masks[k, tile], masks[last, tile]
-            for item in range(len(factors)):
-                re, im, row = sums[item, 0], sums[item, 1], factors[item]
-                w, x = row[i], row[j] if j > i else zero
-                y, z = row[k] if k > j else zero, row[last] if last > k else zero
-                for p in range(width):
-                    e, f, g, h = (
-                        np.float32(a[p]),
-                        np.float32(b[p]),
-                        np.float32(c[p]),
-                        np.float32(d[p]),
-                    )
-                    re[p] += e * w.real + f * x.real + g * y.real + h * z.real
-                    im[p] += e * w.imag + f * x.imag + g * y.imag + h * z.imag
+def _combined(masks: Array, factors: Array, out: Array, start: int, stop: int) -> None:
+    for i in range(len(masks)):
         for item in range(len(factors)):
-            for p in range(width):
-                combined[item, left + p] = complex(sums[item, 0, p], sums[item, 1, p])
+            mask, totals, factor = masks[i, start:stop], out[item, start:stop], factors[item, i]
+            for pixel in range(len(mask)):
+                totals[pixel] += np.float32(mask[pixel]) * factor

@@ -12,7 +12,7 @@ from thzcam.optics.echo import TransferNear, transfer_near
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.optics.transfer import in_parts, is_single
-from thzcam.retrieval.mask_products import combine_masks, sum_under_masks
+from thzcam.retrieval.mask_products import GreyStack, MaskStack
 
 Array = NDArray[Any]  # In single precision.
 _MOST_EXACT_ENTRIES = 2**24  # 64 MB. Beyond, 8 bits err by under 1 % of the readings' scatter.
@@ -58,11 +58,10 @@ class MatrixOperator(Operator):
 class MaskOperator(Operator):
     """A coherent bench, as one convolution and one product with the masks. A is never formed."""
 
-    def __init__(self, optics: Optics, masks: Masks, near: Array | None = None) -> None:
+    def __init__(self, optics: Optics, stack: MaskStack, near: Array | None = None) -> None:
         """With an echo it holds only `near` a scene, and leaves the echo out if there is none."""
         self._optics, self._transfer = optics, transfer_near(optics, near)
-        self._masks = np.ascontiguousarray(masks).reshape(len(masks), -1)
-        self._masks.flags.writeable = False  # One type for Numba, and so one compilation.
+        self._stack, masks = stack, stack.masks
         self._leaky = is_single(masks) if optics.detection == "field" else True
         self.shape, self.block_sizes = optics.shape, [len(masks)]
         self.background = np.zeros(len(masks), np.complex64)
@@ -76,12 +75,11 @@ class MaskOperator(Operator):
         return self._under_masks(*self._transfer.to_mask_plane(scenes))
 
     def _under_masks(self, weights: Array, constant: Array) -> Array:
-        fields = sum_under_masks(self._masks, weights.reshape(len(weights), -1))
+        fields = self._stack.sums(weights.reshape(len(weights), -1))
         return fields + constant[:, None] * self._leaky if self._optics.leak else fields
 
     def transpose(self, factors: Array) -> Array:
-        factors = np.ascontiguousarray(factors, np.complex64)
-        combined = combine_masks(self._masks, factors).reshape(-1, *self.shape)
+        combined = self._stack.combined(factors).reshape(-1, *self.shape)
         total = (factors * self._leaky).sum(axis=1)[:, None, None] if self._optics.leak else 0.0
         return self._transfer.to_scene_plane(combined, total)
 
@@ -106,27 +104,27 @@ class QuadratureOperator(Operator):
 
 
 class PackedOperator(Operator):
-    """A large real matrix, taken part by part and kept in 8 bits, like the masks themselves."""
+    """A large real matrix, taken part by part and kept in 8 bits, a quarter of single precision."""
 
     def __init__(self, parts: Iterable[Array], count: int, shape: tuple[int, int]) -> None:
         self.shape, self.block_sizes, done = shape, [count], 0
         self.background = np.zeros(count, np.float32)
-        self._codes = np.empty((count, shape[0] * shape[1]), np.int8)
+        codes = np.empty((count, shape[0] * shape[1]), np.int8)
         self._middles, self._steps = np.empty((2, count), np.float32)
         for part in parts:
             rows, places = part.reshape(len(part), -1), slice(done, done := done + len(part))
             self._middles[places] = middles = (rows.max(axis=1) + rows.min(axis=1)) / 2
             self._steps[places] = steps = np.ptp(rows, axis=1) / 254 + 1e-30
-            self._codes[places] = np.rint((rows - middles[:, None]) / steps[:, None])
-        self._codes.flags.writeable = False
+            codes[places] = np.rint((rows - middles[:, None]) / steps[:, None])
+        self._codes = GreyStack(codes)
 
     def forward(self, scenes: Array) -> Array:
         flat = scenes.reshape(len(scenes), -1)
-        sums = sum_under_masks(self._codes, flat.astype(np.complex64)).real
+        sums = self._codes.sums(flat).real
         return np.asarray(sums * self._steps + flat.sum(axis=1, keepdims=True) * self._middles)
 
     def transpose(self, factors: Array) -> Array:
-        combined = combine_masks(self._codes, (factors * self._steps).astype(np.complex64)).real
+        combined = self._codes.combined(factors * self._steps).real
         return np.asarray(combined + (factors @ self._middles)[:, None]).reshape(-1, *self.shape)
 
 
@@ -146,11 +144,13 @@ class StackedOperator(Operator):
         return np.asarray(sum(p.transpose(s) for p, s in zip(self._parts, shares, strict=True)))
 
 
-def bench_operator(runs: Sequence[tuple[Optics, Masks]], near: Array | None = None) -> Operator:
+def bench_operator(runs: Sequence[tuple[Optics, MaskStack]], near: Array | None = None) -> Operator:
     """The operator of one scene under each of the given optics and masks."""
     parts = [
-        MaskOperator(*run, near) if run[0].detection != "bucket" else _bucket_operator(*run)
-        for run in runs
+        _bucket_operator(optics, stack.masks)
+        if optics.detection == "bucket"
+        else MaskOperator(optics, stack, near)
+        for optics, stack in runs
     ]
     return parts[0] if len(parts) == 1 else StackedOperator(parts)
 

@@ -10,7 +10,6 @@ from thzcam.imaging.correct.bench_fit import BenchFit, Solver
 from thzcam.optics.parameters import GROUPS, Parameters, Space
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
-from thzcam.retrieval.mask_products import combine_masks
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY
 
@@ -183,11 +182,11 @@ def _wavefronts(fit: BenchFit, rings: int) -> Iterator[Values]:
 def _stripes_per_mm(fit: BenchFit) -> complex:
     """The strongest wave, down + i across, in what each mask pixel adds to the readings."""
     observations, problem = fit.corrected.observations, fit.corrected.quick.problem
-    masks, part = observations.readings.runs[0].masks, observations.readings.parts[0]
+    shape, part = observations.optics.shape, observations.readings.parts[0]
     chosen = (problem.used & observations.readings.coding)[part]
     excess = (problem.readings[part] - problem.readings[part][chosen].mean()) * chosen
-    sketch = combine_masks(masks.reshape(len(masks), -1), excess[None].astype(np.complex64))
-    side = 4 * max(masks.shape[1:])
-    power = abs(np.fft.fft2(sketch.real.reshape(masks.shape[1:]), (side, side)))
+    sketch = observations.stacks[0].combined(excess[None])
+    side = 4 * max(shape)
+    power = abs(np.fft.fft2(sketch.real.reshape(shape), (side, side)))
     frequencies = np.fft.fftfreq(side, observations.optics.pixel_mm)
     return complex(*frequencies[list(np.unravel_index(power.argmax(), power.shape))])

@@ -17,6 +17,7 @@ from thzcam.optics.parameters import OF_DETECTOR, Parameters
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.quadratures import as_two_quadratures, between_quadratures, quarter_turned
 from thzcam.readings.sequence import Chosen, Readings
+from thzcam.retrieval.mask_products import MaskStack, stack_of
 from thzcam.retrieval.operators import Array, Operator, QuadratureOperator, bench_operator
 from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role, Run
@@ -30,7 +31,8 @@ class Observations:
     """The readings of one scene under one model of the bench."""
 
     readings: Readings
-    benches: tuple[Optics, ...]  # One for each run.
+    benches: tuple[Optics, ...]  # One for each run,
+    stacks: tuple[MaskStack, ...]  # and its masks.
     signal: Values  # In proportion to the intensity, and finite everywhere.
     unit: float = 1.0  # Of the signal, per unit of the optics' own. It is 1 if the gain is known.
     near: Array | None = None  # The scene that an echo is worked out for.
@@ -49,11 +51,11 @@ class Observations:
 
     @cached_property
     def operator(self) -> Operator:
-        runs = list(zip(self.benches, (run.masks for run in self.readings.runs), strict=True))
+        runs = list(zip(self.benches, self.stacks, strict=True))
         if not self.of_field:
             return bench_operator(runs, self.near)
         runs = runs[: len(runs) // 2]
-        turns = [np.full(len(masks), between_quadratures(optics)) for optics, masks in runs]
+        turns = [np.full(len(s.masks), between_quadratures(optics)) for optics, s in runs]
         return QuadratureOperator(bench_operator(runs, self.near), np.concatenate(turns))
 
     @property
@@ -133,7 +135,10 @@ def observe(runs: Sequence[Run]) -> Observations:
     ]
     benches, signal = tuple(run.optics for run in runs), np.concatenate(signals)
     unit = -1.0 if runs[0].optics.gain is None and _REVERSED in notes else 1.0
-    observations = Observations(readings, benches, signal, unit, None, tuple(dict.fromkeys(notes)))
+    stacks = tuple(stack_of(run.masks) for run in readings.runs)
+    observations = Observations(
+        readings, benches, stacks, signal, unit, None, (*dict.fromkeys(notes),)
+    )
     if not observations.absolute and signal.any():
         observations = observations.rescaled(_to_half_transparent(observations))
     observations.signal.clip(-_LARGEST, _LARGEST, out=observations.signal)
