@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from thzcam.control import Control
-from thzcam.imaging.correct.faults import Corrected, find_faults, no_faults
+from thzcam.imaging.correct.faults import Corrected, find_faults, no_faults, with_entered_echo
 from thzcam.imaging.correct.gain import gain_note, relative_to, unless_too_bright
 from thzcam.imaging.correct.observations import Observations, observe
 from thzcam.imaging.correct.survey import survey, with_bench_fitted
 from thzcam.imaging.judge.verdict import judge
 from thzcam.imaging.presenting import present
 from thzcam.imaging.request import Request
-from thzcam.imaging.solve.estimate import Effort, Estimate, estimate, learned_solver
+from thzcam.imaging.solve.critic import LearnedCritic
+from thzcam.imaging.solve.estimate import Effort, Estimate, final_estimate, first_estimate
 from thzcam.optics.parameters import Parameters
 from thzcam.results.result import Result
+from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Run
 
@@ -44,9 +46,10 @@ def run_pipeline(
         observations = observe(runs)
         if preview:
             return _preview(runs, request, observations, preview, last)
-        corrected = _corrected(observations, request)
+        critic = LearnedCritic(request)
+        corrected = _corrected(observations, request, critic)
         corrected, warnings = unless_too_bright(corrected) if request.correct else (corrected, [])
-        estimated = estimate(corrected, request, None, None)
+        estimated = final_estimate(corrected, request, critic.estimate(corrected))
         if corrected.observations.absolute:
             notes = (*estimated.notes, *gain_note(runs[0], request.empty_beam))
             estimated = replace(estimated, notes=notes)
@@ -57,12 +60,12 @@ def run_pipeline(
     return Stages(corrected, estimated, result)
 
 
-def _corrected(observations: Observations, request: Request) -> Corrected:
+def _corrected(observations: Observations, request: Request, critic: LearnedCritic) -> Corrected:
     if empty := request.empty_beam:
         observations = relative_to(observations, empty)
     if not request.correct:
-        return no_faults(observations, is_complex=request.scene == "complex")
-    found = survey(observations, request, learned_solver(request, observations.optics.shape))
+        return with_entered_echo(no_faults, observations, request.scene == "complex")
+    found = survey(observations, request, critic if request.method == DEFAULT_METHOD else None)
     if empty and found.observations.optics != observations.optics:
         return found.on(relative_to(found.observations, empty))
     return found
@@ -75,7 +78,8 @@ def _preview(
     effort: Effort,
     last: Stages | None,
 ) -> Stages:
-    entered, observations = replace(entered, notes=()), None
+    near = last.corrected.quick.scene if last and entered.optics.echo else None
+    entered, observations = replace(entered, notes=(), near=near), None
     next_look, going_on = (last.next_look, last.estimate) if last else (_FIRST_LOOK, None)
     if last and len(entered) >= next_look and runs[0].masks[0].size <= _MOST_PIXELS_TO_LOOK:
         corrected = with_bench_fitted(find_faults(entered, False), request)
@@ -88,6 +92,6 @@ def _preview(
             observations = observations.rescaled(found.unit / observations.unit)
             observations = replace(observations, notes=found.notes)
         corrected = find_faults(observations or entered, False, last.corrected if last else None)
-    estimated = estimate(corrected, request, effort, going_on)
+    estimated = first_estimate(corrected, request, effort, going_on)
     result = present(runs, request, corrected, estimated, [], final=False)
     return Stages(corrected, estimated, result, next_look)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from thzcam.retrieval.priors.files import Prior
 
 # Unlike the camera's, a general matrix turns its phases as the image forms, which takes longer.
-_TV_STEPS, _ANNEALING = 150, Annealing(steps=48, last_sigma=0.02)
+_TV_STEPS, _ANNEALING = 150, Annealing(0.6, 0.02, steps=48, inner_steps=4)
 
 
 def solve_with_image_prior(

@@ -136,3 +136,12 @@ class Jacobian:
         """The transpose of `push`, for a misfit that is all relevant."""
         scenes = self.problem.operator.transpose(misfit * self._slopes)
         return np.asarray((scenes[:, None] * self._tangents).real)
+
+
+def at_best_level(problem: Problem, scene: Array) -> tuple[Array, Array]:
+    """The scene times the factor that fits best, and its misfit. Every prior darkens a little."""
+    fields = problem.fields(scene[None])
+    jacobian = Jacobian(problem, fields, np.ones(1, np.float32))
+    brighter = jacobian.push_fields(fields - problem.operator.background)
+    excess = float(np.vdot(brighter, jacobian.misfit) / (np.vdot(brighter, brighter) + TINY))
+    return scene * max(1 + excess, 0), jacobian.misfit - excess * brighter

@@ -15,21 +15,23 @@ from thzcam.retrieval.whitening import Spectrum
 Denoise = Callable[[Array, float], Array]
 
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
-_RIDGE_PER_NOISE = 3.0  # It would be 1 if the prior's errors were white.
+_RIDGE_PER_NOISE = (3.0, 5.0)  # From quiet to noisy readings. It offsets memory and overshoot.
+_USUAL_ERROR = 0.3  # Of a first image. Readings are noisy if they cannot show so much.
 _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
-_ERROR_PER_SPREAD = 2.15  # The draws agree more than they should. See benchmarks/rough_benches.py.
+# The draws agree more than they should, most where the prior decides: benchmarks/rough_benches.py.
+_ERROR_PER_SPREAD = (2.0, 1.45)
 _MEMORY = 0.5  # How much of a correction is applied again in the next step.
-_GAIN, _GAIN_RANGE = 0.6, (1.0, 2.0)  # Of the overshoot.
+_GAIN, _GAIN_RANGE, _LEADING_GAIN = 0.75, (1.0, 2.3), 0.8  # Of the overshoot.
 _SATURATED, _HEADROOM_RATE = 0.88, 3.0  # From which level, and how fast, a map's scale follows.
 
 
 @dataclass(frozen=True)
 class Annealing:
-    first_sigma: float = 0.6
-    last_sigma: float = 0.035
-    steps: int = 24
-    averaged_steps: int = 6
-    inner_steps: int = 4  # Of conjugate gradients.
+    first_sigma: float = 0.5
+    last_sigma: float = 0.04
+    steps: int = 22
+    averaged_steps: int = 8
+    inner_steps: int = 2  # Of conjugate gradients.
 
 
 class Sampler:
@@ -54,17 +56,23 @@ class Sampler:
         noise_variance = float(np.median(misfit[:, problem.used] ** 2))
         # Without this cap, a scene that the prior rejects would pass for noise.
         most_noise, least_ridge = _MOST_NOISE * noise_variance, 1e-5 * spectrum.rest_mean
+        coarse = 1 - np.sqrt(spectrum.rest_mean / spectrum.values)
         sigmas = np.geomspace(annealing.first_sigma, annealing.last_sigma, annealing.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
-            ridge = _RIDGE_PER_NOISE * min(noise_variance, most_noise) / sigma**2 + least_ridge
-            scenes, tangents = form.scenes(self._maps)
-            jacobian = Jacobian(problem, problem.fields(scenes), tangents)
-            change, left = _ridge_step(jacobian, spectrum, ridge, annealing.inner_steps)
-            # What even the step cannot explain is noise, so nobody has to state its level.
-            noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
+            noise = min(noise_variance, most_noise)
+            noisiness = noise / (noise + _USUAL_ERROR**2 * spectrum.rest_mean)
+            ridge = float(np.interp(noisiness, (0, 1), _RIDGE_PER_NOISE)) * noise / sigma**2
+            ridge += least_ridge
             # The prior keeps little of a change that lies in few of all directions, so overshoot.
             seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size
-            gain = float(np.clip(_GAIN / math.sqrt(max(seen, 1e-6)), *_GAIN_RANGE))
+            gain = min(max(_GAIN / math.sqrt(max(seen, 1e-6)), _GAIN_RANGE[0]), _GAIN_RANGE[1])
+            scenes, tangents = form.scenes(self._maps)
+            jacobian = Jacobian(problem, problem.fields(scenes), tangents)
+            # But it keeps all of the coarse changes that the readings see best: those would ring.
+            misfit = spectrum.scaled(jacobian.misfit, 1 - coarse * (1 - _LEADING_GAIN / gain))
+            change, left = _ridge_step(jacobian, misfit, spectrum, ridge, annealing.inner_steps)
+            # What even the step cannot explain is noise, so nobody has to state its level.
+            noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
             factors = form.rescale(self._headroom(change))
             correction = (_MEMORY * correction + gain * change) * factors
             noisy = self._maps * factors + correction + self._noise(sigma, correction)
@@ -72,7 +80,9 @@ class Sampler:
             history = [*history, self.draws][-annealing.averaged_steps :]
             checkpoint((done, annealing.steps))
         draws = np.concatenate(history)
-        return draws.mean(axis=0), _ERROR_PER_SPREAD * draws.std(axis=0)
+        return draws.mean(axis=0), float(
+            np.interp(noisiness, (0, 1), _ERROR_PER_SPREAD)
+        ) * draws.std(axis=0)
 
     def _headroom(self, change: Array) -> Array:
         """How much each scale should grow, since the readings want its brightest parts brighter."""
@@ -91,10 +101,10 @@ class Sampler:
 
 
 def _ridge_step(
-    jacobian: Jacobian, spectrum: Spectrum, ridge: float, steps: int
+    jacobian: Jacobian, misfit: Array, spectrum: Spectrum, ridge: float, steps: int
 ) -> tuple[Array, Array]:
     """Jᵀ (J Jᵀ + ridge)⁻¹ misfit by preconditioned conjugate gradients, and the misfit left."""
-    residual = left = jacobian.misfit
+    residual = left = misfit
     change = direction = np.zeros(1, np.float32)
     energy = np.ones(1, np.float32)
     for _ in range(steps):

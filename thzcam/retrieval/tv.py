@@ -7,7 +7,7 @@ import numpy as np
 
 from thzcam.control import checkpoint
 from thzcam.retrieval.operators import Array
-from thzcam.retrieval.problem import TINY, Jacobian, Problem
+from thzcam.retrieval.problem import TINY, Jacobian, Problem, at_best_level
 from thzcam.retrieval.tv_denoising import denoise, new_dual, total_variation
 from thzcam.retrieval.whitening import Spectrum
 
@@ -72,7 +72,7 @@ def solve_tv(
 
     flat_size = metric.size(linearised(flat).misfit)
     contrast = flat_size * (4 * problem.degrees_of_freedom / problem.pixels) ** -0.3
-    maps = ahead = flat if start is None else np.stack([start.real, start.imag][: len(flat)])
+    maps = ahead = flat if start is None else _maps(start, is_complex)
     step, dual, last = _STEP_SIZE / metric.curvature, new_dual(maps), None
     for share in np.geomspace(*_PENALTY_PER_CONTRAST, steps).tolist():
         checkpoint()
@@ -84,7 +84,7 @@ def solve_tv(
         last = ahead, misfit, weighted
         noise = _PENALTY_PER_MISFIT * min(_size(misfit, weighted), flat_size)
         weight = step * metric.gradient_noise * max(noise, share * contrast) + float(TINY)
-        dark_share = float(np.mean(maps < maps.max() / 2))
+        dark_share = np.count_nonzero(maps < maps.max() / 2) / maps.size
         darkening = min(
             darkness * min(1, dark_share / _DARK_SHARE) * weight, _MAX_DARKENING * level
         )
@@ -92,15 +92,14 @@ def solve_tv(
         previous, maps = maps, denoise(noisy, dual, weight, floor, ceiling)
         ahead = maps + _MOMENTUM * (maps - previous)
 
-    # The penalties darken the whole scene a little, which one factor undoes.
-    fields = problem.fields(_scene(maps)[None])
-    jacobian = Jacobian(problem, fields, tangents)
-    brighter = jacobian.push_fields(fields - problem.operator.background)
-    excess = float(np.vdot(brighter, jacobian.misfit) / (np.vdot(brighter, brighter) + TINY))
-    maps = np.minimum(maps * max(1 + excess, 0), ceiling)
+    scene, misfit = at_best_level(problem, _scene(maps))
+    maps = np.minimum(_maps(scene, is_complex), ceiling)
     complexity = _PENALTY_PER_MISFIT * metric.gradient_noise * total_variation(maps)
-    cost = metric.size(jacobian.misfit - excess * brighter) + complexity
-    return TvFit(_scene(maps), cost, metric.steep)
+    return TvFit(_scene(maps), metric.size(misfit) + complexity, metric.steep)
+
+
+def _maps(scene: Array, is_complex: bool) -> Array:
+    return np.stack([scene.real, scene.imag][: 1 + is_complex])
 
 
 def _scene(maps: Array) -> Array:

@@ -6,7 +6,7 @@ Each step solves for the scene, and takes the misfit that is left for an error o
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.ndimage import laplace
@@ -33,9 +33,22 @@ _BIAS = 1.5  # The misfit is not all noise: 1.5 to 4 times its size give the sam
 _SCALE_SD, _FLOOR_SD, _SHARPNESS_SD = 10.0, 0.03, 0.05
 
 
+class Critic(Protocol):
+    """Knows real scenes better than the quick fit does."""
+
+    def solve(self, problem: Problem, scene: Array) -> Array: ...
+
+    def risk(self, corrected: Corrected) -> float:
+        """That the image is wrong: 0 is where a warning begins."""
+
+
 class Step(NamedTuple):
     change: Values  # Of the vector.
     covariance: Values
+
+    @property
+    def chi2(self) -> float:
+        return float(self.change @ np.linalg.pinv(self.covariance, hermitian=True) @ self.change)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +92,19 @@ class BenchFit:
     def descended(self, steps: int, solver: Solver | None = None) -> Self:
         fit = self
         for _ in range(steps):
-            fit = fit.brightened()
-            moved = fit.at(fit.vector + fit.step.change + _MOMENTUM * fit.last_step, solver)
-            if not solver and moved.cost > _OVERSHOT * fit.cost:
-                moved = fit.at(fit.vector + fit.step.change / 3)
-            fit = replace(moved, last_step=moved.vector - fit.vector)
+            fit = fit._stepped(solver) if solver else fit._quickly_stepped
         return fit
+
+    @cached_property
+    def _quickly_stepped(self) -> Self:
+        return self._stepped(None)
+
+    def _stepped(self, solver: Solver | None) -> Self:
+        fit = self.brightened()
+        moved = fit.at(fit.vector + fit.step.change + _MOMENTUM * fit.last_step, solver)
+        if not solver and moved.cost > _OVERSHOT * fit.cost:
+            moved = fit.at(fit.vector + fit.step.change / 3)
+        return replace(moved, last_step=moved.vector - fit.vector)
 
     def brightened(self) -> Self:
         """With an unknown gain, make the brightest area 1: it reflects no echo."""

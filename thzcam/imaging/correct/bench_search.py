@@ -6,7 +6,8 @@ from itertools import compress
 
 import numpy as np
 
-from thzcam.imaging.correct.bench_fit import BenchFit, Solver
+from thzcam.imaging.correct.bench_fit import BenchFit, Critic, Solver
+from thzcam.imaging.correct.faults import Corrected
 from thzcam.optics.parameters import GROUPS, Parameters, Space
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
@@ -26,12 +27,40 @@ _WELL_FITTED = 0.2  # The relative error that a right bench leaves of a busy sce
 # On a right bench, no small move lowers the cost below the first less the second over the root of
 # the readings.
 _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
+# Right benches stay below the first, and fits gain under 0.01 in SSIM below the second:
+# benchmarks/rough_benches.py.
+_CHI2_PER_PARAMETER, _CONVINCING_RISK = 1.5, -1.5
 _EDGE_PHASE_RAD = 1.4  # Between starts of the wavefront, each of which draws in about half of that.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
 _DOUBT_DRAWS = 4  # As many as the sampler has chains.
 
 
-def is_suspect(entered: BenchFit) -> bool:
+def is_at_odds(entered: BenchFit) -> bool:
+    """The linear test: whether the misfit looks like an error of the parameters.
+
+    It is blind to a gap where none was entered, since a gap changes a real scene in second order.
+    """
+    in_contact = "standoff_mm" in entered.space.names and not entered.parameters.standoff_mm
+    return in_contact or entered.brightened().step.chi2 > _CHI2_PER_PARAMETER * len(entered.vector)
+
+
+def convinces(critic: Critic | None, corrected: Corrected) -> bool:
+    """Whether the image is so clearly right that no other bench could add much."""
+    return critic is not None and critic.risk(corrected) < _CONVINCING_RISK
+
+
+def better_bench(entered: BenchFit, critic: Critic | None) -> BenchFit | None:
+    if not _is_suspect(entered):
+        return None
+    # The first steps set the leak and the detector, whose misfit would drown that of any other.
+    near = entered.descended(_STEPS)
+    best = near.descended(_STEPS)
+    if is_at_odds(best) or not convinces(critic, best.corrected):
+        best = _search(entered, near, best)
+    return best if best.beats(entered) and best.corrected.quick.predicts else None
+
+
+def _is_suspect(entered: BenchFit) -> bool:
     """Whether a few small moves lower the cost, so that a search may pay."""
     optics, count = entered.corrected.observations.optics, entered.corrected.used.sum()
     step_mm = np.ptp(entered.space.standoff_range_mm) / (_STANDOFF_TRIALS - 1)
@@ -49,12 +78,10 @@ def is_suspect(entered: BenchFit) -> bool:
     return any(trial.cost < share * entered.cost for trial in trials())
 
 
-def search(entered: BenchFit) -> BenchFit:
-    # The first steps set the leak and the detector, whose misfit would drown that of any other.
-    near = entered.descended(_STEPS)
+def _search(entered: BenchFit, near: BenchFit, further: BenchFit) -> BenchFit:
     rough = replace(_reset(near, _OF_WAVE), held=_COSTLY)
     starts = [*_foci(rough), *sorted(_echoes(rough), key=lambda fit: fit.cost)[:1]]
-    best = _best([near, *(start.descended(_STEPS) for start in starts)])
+    best = _best([near, further, *(start.descended(_STEPS) for start in starts)])
     # Under a strong tilt the leak that those steps found is itself false, so start without it too.
     best = _with_other_wavefront(best, replace(entered, held=_COSTLY), rings=2)
     if best.corrected.quick.relative_error > _WELL_FITTED:

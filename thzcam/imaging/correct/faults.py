@@ -1,5 +1,6 @@
 """Finds drift, lock-in lag, a changed offset and spikes, together with the scene."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -17,8 +18,9 @@ from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role
 
-MIN_READINGS = 40  # With fewer, corrected cannot be told from the scene.
+MIN_READINGS = 40  # With fewer, faults cannot be told from the scene.
 _MAX_ROUNDS = 10  # Three faults at once settle in about five.
+_ECHO_ROUNDS = 2  # Each cuts what is left of an echo's error to about a third.
 _CLEARLY = 0.9  # The quick fit's own bias moves its score by up to a tenth.
 # Undoing more would amplify the noise over fivefold, or a source by over a factor of two.
 _MAX_LAG, _DRIFT_RANGE = 0.8, (-0.5, 1.0)
@@ -105,6 +107,16 @@ class Corrected:
 def no_faults(observations: Observations, is_complex: bool) -> Corrected:
     quick = QuickFit(observations.problem(), is_complex)
     return Corrected(observations, quick, np.zeros(len(observations), bool), observations.signal)
+
+
+def with_entered_echo(
+    correct: Callable[[Observations, bool], Corrected], observations: Observations, is_complex: bool
+) -> Corrected:
+    """An echo depends on the scene, which the first fit finds without it."""
+    corrected = correct(observations, is_complex)
+    for _ in range(_ECHO_ROUNDS if observations.optics.echo else 0):
+        corrected = correct(replace(observations, near=corrected.quick.scene), is_complex)
+    return corrected
 
 
 def find_faults(

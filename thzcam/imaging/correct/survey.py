@@ -4,11 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from thzcam.imaging.correct.bench_fit import BenchFit, Solver
+from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.imaging.correct.bench_notes import bench_notes
-from thzcam.imaging.correct.bench_search import doubt_of, is_suspect, polished, search
+from thzcam.imaging.correct.bench_search import (
+    better_bench,
+    convinces,
+    doubt_of,
+    is_at_odds,
+    polished,
+)
 from thzcam.imaging.correct.bench_space import space_of
-from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults
+from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults, with_entered_echo
 from thzcam.imaging.correct.observations import Observations
 from thzcam.imaging.correct.quick_fit import QuickFit
 from thzcam.imaging.request import Request
@@ -18,57 +24,56 @@ from thzcam.storage.run import Role
 _MOSTLY_OPEN = 0.8  # Of the area. Plastic absorbs little, and a stencil blocks a good part.
 _FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
 _PHASE_BIAS = 0.1  # A complex scene has twice the freedom, and nothing checks it afterwards.
-_ECHO_ROUNDS = 2  # An entered echo depends on the scene, which the first fit finds without it.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
 )
 
 
-def survey(observations: Observations, request: Request, solver: Solver | None) -> Corrected:
-    """`solver` knows real scenes better than the quick fit does."""
-    entered = find_faults(observations, request.scene == "complex")
-    for _ in range(_ECHO_ROUNDS if observations.optics.echo else 0):
-        observations = replace(observations, near=entered.quick.scene)
-        entered = find_faults(observations, request.scene == "complex")
+def survey(observations: Observations, request: Request, critic: Critic | None) -> Corrected:
     if request.scene == "complex":
-        return with_bench_fitted(entered, request)
-    better = _better_bench(entered, request)
-    real, shifted = (better.corrected if better else entered), entered.on(observations, True)
-    shifts_phase = _might_shift_phase(entered) and _is_better(
-        shifted.quick, entered.quick, real.quick
-    )
-    if shifts_phase and request.scene == "auto" and not request.published and _is_plastic(shifted):
-        observations = replace(observations, notes=(*observations.notes, _FOUND_PHASE))
+        return with_bench_fitted(with_entered_echo(find_faults, observations, True), request)
+    entered = with_entered_echo(find_faults, observations, False)
+    start = _start(entered, request)
+    # Without a sign in the misfit, the entered bench is the one to beat.
+    at_odds = start and is_at_odds(replace(start, solved=entered.quick.scene))
+    favoured = None if at_odds else critic
+    if convinces(favoured, entered):
+        return entered
+    better = start and better_bench(start, critic)
+    real = _finished(entered, better, critic)
+    if favoured and favoured.risk(entered) <= favoured.risk(real):
+        real = entered
+    shifted = entered.on(entered.observations, is_complex=True)
+    if not _might_shift_phase(entered) or not _is_better(shifted.quick, entered.quick, real.quick):
+        return real
+    if request.scene == "auto" and not request.published and _is_plastic(shifted):
+        observations = replace(entered.observations, notes=(*observations.notes, _FOUND_PHASE))
         return with_bench_fitted(find_faults(observations, is_complex=True), request)
-    real = _finished(entered, better, solver)
-    return replace(real, shifts_phase=True) if shifts_phase else real
+    return replace(real, shifts_phase=True)
 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
-    return _finished(entered, _better_bench(entered, request), None)
+    start = _start(entered, request)
+    return _finished(entered, start and better_bench(start, None), None)
 
 
-def _better_bench(entered: Corrected, request: Request) -> BenchFit | None:
+def _start(entered: Corrected, request: Request) -> BenchFit | None:
+    """None where the readings cannot tell of the bench."""
     traits = entered.observations.readings.traits
-    if (
-        entered.count < MIN_READINGS
-        or traits.signed
-        or not traits.redundant
-        or not _masks_work(entered)
-    ):
+    if entered.count < MIN_READINGS or traits.signed or not traits.redundant:
+        return None
+    if not _masks_work(entered):
         return None
     space = space_of(entered, may_refocus=request.standoff_mm is None)
     # Above 2, a step would overshoot for ever along what the scene takes up none of.
     unseen = min(2.0, 1 + entered.quick.problem.pixels / entered.count / 2)
-    start = _under_own_faults(BenchFit(entered, space, space.origin, unseen), entered)
-    if is_suspect(start) and (best := search(start)).beats(start):
-        return best if best.corrected.quick.predicts else None
-    return None
+    return _under_own_faults(BenchFit(entered, space, space.origin, unseen), entered)
 
 
-def _finished(entered: Corrected, better: BenchFit | None, solver: Solver | None) -> Corrected:
+def _finished(entered: Corrected, better: BenchFit | None, critic: Critic | None) -> Corrected:
     # What passed for a fault under the wrong optics is judged anew, and what they hid comes out.
+    solver = critic.solve if critic else None
     best = better and polished(_under_own_faults(better, _faults_of(better)), solver)
     if not best or not best.space.names:
         return entered

@@ -25,5 +25,6 @@ def signs_of(corrected: Corrected, image: Image, sd: Image) -> Image:
     )
 
 
-def is_risky(corrected: Corrected, image: Image, sd: Image) -> bool:
-    return bool(signs_of(corrected, image, sd) @ RISK_WEIGHTS > 0)
+def risk_of(corrected: Corrected, image: Image, sd: Image) -> float:
+    """The logarithm of the odds, shifted so that an image above 0 deserves a warning."""
+    return float(signs_of(corrected, image, sd) @ RISK_WEIGHTS)

@@ -1,6 +1,5 @@
 """Runs a method on corrected readings."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,11 +12,9 @@ from thzcam.notes import Note
 from thzcam.optics.echo import transfer_near
 from thzcam.results.data import Image
 from thzcam.retrieval.levels import plateau
-from thzcam.retrieval.methods import DEFAULT_METHOD
-from thzcam.retrieval.operators import Array
-from thzcam.retrieval.problem import Problem
+from thzcam.retrieval.problem import at_best_level
 from thzcam.retrieval.published import DIFFRACTION_OPTIONS
-from thzcam.retrieval.sampler import Annealing, Sampler
+from thzcam.retrieval.sampler import Annealing, Denoise, Sampler
 from thzcam.retrieval.scene_maps import ComplexMaps, RealMaps, SceneMaps
 from thzcam.retrieval.solving import solve
 from thzcam.retrieval.tv import solve_tv
@@ -26,17 +23,17 @@ from thzcam.retrieval.tv import solve_tv
 @dataclass(frozen=True)
 class Effort:
     annealing: Annealing
-    chains: int = 4  # Four times as many gain 0.001 in SSIM.
+    chains: int
 
 
+_REAL = Effort(Annealing(), chains=2)
+# More chains gain 0.001 in SSIM with a twentieth of the structure in doubt, and 0.01 with a third.
+_IN_DOUBT, _MUCH_DOUBT, _MOST_PIXELS_FOR_MORE = Effort(Annealing(), chains=8), 0.15, 64 * 64
 # A phase converges more slowly, since each step turns the fields that it was linearised about.
-_REAL, _COMPLEX = Effort(Annealing()), Effort(Annealing(steps=60, averaged_steps=10, inner_steps=6))
-_FOR_OPTICS = Effort(Annealing(0.3, 0.04, steps=8, averaged_steps=3, inner_steps=3), chains=2)
+_COMPLEX = Effort(Annealing(0.6, 0.035, steps=60, averaged_steps=10, inner_steps=6), chains=4)
 _COMPLEX_TV_STEPS = 200
-_GUESSWORK = (
-    0.45,
-    0.55,
-)  # About half of the structure in doubt: the prior says more than the data.
+# With about half of the structure in doubt, the prior says more than the data.
+_GUESSWORK = (0.45, 0.55)
 _DARK = 0.35  # The prior has seen few scenes that peak below this, so it gets them brightened.
 
 
@@ -53,21 +50,31 @@ class Estimate:
     notes: tuple[Note, ...] = ()
 
 
-def estimate(
-    corrected: Corrected, request: Request, preview: Effort | None, last: Estimate | None
+def first_estimate(
+    corrected: Corrected,
+    request: Request,
+    preview: Effort | None = None,
+    last: Estimate | None = None,
 ) -> Estimate:
     if request.published:
         return Estimate(_published(corrected, request))
     if request.method == "tv":
         return _tv(corrected)
     effort = preview or (_COMPLEX if corrected.quick.is_complex else _REAL)
-    sampled = _sample(corrected, request, effort, last)
-    if preview:
+    return _sample(corrected, request, effort, last)
+
+
+def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) -> Estimate:
+    """The first estimate, with more effort or less of the prior where it is in doubt."""
+    if sampled.amplitude_sd is None:
         return sampled
     if corrected.quick.is_complex:
         return sampled if _explains(sampled, corrected) else _as_tv(sampled, corrected)
-    assert sampled.amplitude_sd is not None
     doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
+    if doubt > _MUCH_DOUBT and sampled.amplitude.size <= _MOST_PIXELS_FOR_MORE:
+        sampled = _sample(corrected, request, _IN_DOUBT, None)
+        assert sampled.amplitude_sd is not None
+        doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
     sd = np.hypot(sampled.amplitude_sd, corrected.doubt)
     # Nothing between 0 and 1 scatters by more than a half.
     full = 1.0 if corrected.observations.absolute else plateau(sampled.amplitude) or 1.0
@@ -111,35 +118,22 @@ def _sample(
         sampler, count = last.sampler, last.sampler_readings
     else:
         sampler = _new_sampler(corrected, request, effort.chains)
-    mean, sd = (maps.astype(float) for maps in sampler.run(corrected.problem(), effort.annealing))
+    mean, sd = sampler.run(problem := corrected.problem(), effort.annealing)
     if not isinstance(sampler.form, ComplexMaps):
-        return Estimate(mean[0], sd[0], None, None, sampler, count)
+        amplitude = at_best_level(problem, mean[0])[0]
+        return Estimate(amplitude.astype(float), sd[0].astype(float), None, None, sampler, count)
+    mean, sd = mean.astype(float), sd.astype(float)
     level = abs(sampler.form.open_level)
     return Estimate(level * (1 - mean[0]), level * sd[0], mean[1], sd[1], sampler, count)
 
 
-def learned_solver(
-    request: Request, shape: tuple[int, int]
-) -> Callable[[Problem, Array], Array] | None:
-    """What the fit of the bench solves with, if the method has a prior: one that knows real scenes
-    does not bend the optics to suit itself, as total variation does a little.
-    """
-    if request.method != DEFAULT_METHOD:
-        return None
+def learned_prior(request: Request, pixels: int) -> Denoise:
     from thzcam.retrieval.priors.inference import LearnedPrior  # PyTorch takes seconds to load.
 
-    prior = LearnedPrior(request.prior, request.device, shape[0] * shape[1])
-
-    def solve(problem: Problem, scene: Array) -> Array:
-        sampler = Sampler(RealMaps(scene, absolute=False), prior, request.seed, _FOR_OPTICS.chains)
-        return np.asarray(sampler.run(problem, _FOR_OPTICS.annealing)[0][0])
-
-    return solve
+    return LearnedPrior(request.prior, request.device, pixels)
 
 
 def _new_sampler(corrected: Corrected, request: Request, chains: int) -> Sampler:
-    from thzcam.retrieval.priors.inference import LearnedPrior  # PyTorch takes seconds to load.
-
     scene, absolute = corrected.quick.scene, corrected.observations.absolute
     form: SceneMaps
     if corrected.quick.is_complex:
@@ -150,8 +144,7 @@ def _new_sampler(corrected: Corrected, request: Request, chains: int) -> Sampler
         form = ComplexMaps(loss, delay_rad, level * complex(lead or 1))
     else:
         form = RealMaps(scene, absolute and scene.max() > _DARK)
-    prior = LearnedPrior(request.prior, request.device, scene.size)
-    return Sampler(form, prior, request.seed, chains)
+    return Sampler(form, learned_prior(request, scene.size), request.seed, chains)
 
 
 def _published(corrected: Corrected, request: Request) -> Image:
