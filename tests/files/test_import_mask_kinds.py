@@ -198,7 +198,6 @@ def by_sign_changes(size):
         ("hadamard-coarse-to-fine", 2 * families.hadamard((4, 8), 32) - 1),
         ("raster", 2 * np.eye(32) - 1),
         ("bernoulli", 2 * families.bernoulli((4, 8), 32, 7) - 1),
-        ("smooth", 2 * families.smooth((4, 8), 32, 7) - 1),
     ],
 )
 def test_masks_by_recipe(recipe, matrix):

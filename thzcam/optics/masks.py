@@ -9,6 +9,10 @@ from thzcam.control import checkpoint
 
 Masks = NDArray[np.int8]
 _QUICK_PIXELS = 1_000_000  # About 0.1 s of smooth masks. No stop keeps so few from their file.
+# Of smooth masks, searched on the scenes of benchmarks/masks.py at signal-to-noise 4 to 300. Their
+# edges supply finer detail than the band, which in noise would only dilute what can be seen.
+_BAND_PER_MASK, _FINEST_BAND, _FOR_PHASE = 0.22, 0.2, 0.15
+_OPEN_SHARE = 0.65  # A brighter field lifts a change further over a detector's noise.
 
 
 def bernoulli(shape: tuple[int, int], count: int, seed: int = 0) -> Masks:
@@ -18,18 +22,24 @@ def bernoulli(shape: tuple[int, int], count: int, seed: int = 0) -> Masks:
     return np.unpackbits(random_bytes, count=pixels).view(np.int8).reshape(count, *shape)
 
 
-def smooth(shape: tuple[int, int], count: int, seed: int = 0) -> Masks:
-    """Thresholded low-pass noise, from coarse to fine, so that every prefix is a good series."""
+def smooth(shape: tuple[int, int], count: int, seed: int = 0, fresnel_px2: float = 0.0) -> Masks:
+    """Thresholded noise, from coarse to fine, so that every prefix is a good series.
+
+    `fresnel_px2` is the wavelength times the stand-off. Over that way some periods turn into pure
+    phase, which a coherent detector hardly sees behind a real scene, so those get less weight.
+    """
     rng, masks = np.random.default_rng(seed), np.empty((count, *shape), np.int8)
     cycles_per_pixel = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
+    seen = np.sqrt(_FOR_PHASE + np.cos(np.pi * fresnel_px2 * cycles_per_pixel**2) ** 2)
     for index in range(count):
         if index * math.prod(shape) > _QUICK_PIXELS:
             checkpoint()
-        # The pass band holds a few times as many modes as there are masks so far.
-        cutoff = np.sqrt(0.5 * (index + 8) / math.prod(shape))
+        # The band lies just beyond the modes that the masks so far have settled.
+        cutoff = min(math.sqrt(_BAND_PER_MASK * (index + 8) / math.prod(shape)), _FINEST_BAND)
+        passed = np.exp(-((cycles_per_pixel / cutoff) ** 2))
         spectrum = np.fft.rfft2(rng.standard_normal(shape, np.float32))
-        field = np.fft.irfft2(spectrum * np.exp(-((cycles_per_pixel / cutoff) ** 2)), shape)
-        masks[index] = field >= np.median(field)
+        field = np.fft.irfft2(spectrum * seen * passed * (1 - passed**4), shape)
+        masks[index] = field >= np.quantile(field, 1 - _OPEN_SHARE)
     return masks
 
 

@@ -15,7 +15,7 @@ from thzcam.retrieval.whitening import Spectrum
 Denoise = Callable[[Array, float], Array]
 
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
-_RIDGE_PER_NOISE = (3.0, 5.0)  # From quiet to noisy readings. It offsets memory and overshoot.
+_RIDGE_PER_NOISE = (3.0, 4.5)  # From quiet to noisy readings. It offsets memory and overshoot.
 _USUAL_ERROR = 0.3  # Of a first image. Readings are noisy if they cannot show so much.
 _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
 # The draws agree more than they should, most where the prior decides: benchmarks/rough_benches.py.
@@ -40,6 +40,7 @@ class Sampler:
     def __init__(self, form: SceneMaps, denoise: Denoise, seed: int, chains: int) -> None:
         self.form, self._denoise, self._rng = form, denoise, np.random.default_rng(seed)
         self._maps = np.repeat(form.start[None], chains, axis=0)
+        self.noise_variance = 0.0  # Of a misfit, as the last run found it.
 
     @property
     def draws(self) -> Array:
@@ -69,7 +70,8 @@ class Sampler:
             scenes, tangents = form.scenes(self._maps)
             jacobian = Jacobian(problem, problem.fields(scenes), tangents)
             # But it keeps all of the coarse changes that the readings see best: those would ring.
-            misfit = spectrum.scaled(jacobian.misfit, 1 - coarse * (1 - _LEADING_GAIN / gain))
+            allowed = (1 - coarse * (1 - _LEADING_GAIN / gain)) * (1 + ridge / spectrum.values)
+            misfit = spectrum.scaled(jacobian.misfit, allowed.clip(max=1))
             change, left = _ridge_step(jacobian, misfit, spectrum, ridge, annealing.inner_steps)
             # What even the step cannot explain is noise, so nobody has to state its level.
             noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
@@ -79,7 +81,7 @@ class Sampler:
             self._maps = self._denoise(noisy, sigma)
             history = [*history, self.draws][-annealing.averaged_steps :]
             checkpoint((done, annealing.steps))
-        draws = np.concatenate(history)
+        draws, self.noise_variance = np.concatenate(history), noise
         return draws.mean(axis=0), float(
             np.interp(noisiness, (0, 1), _ERROR_PER_SPREAD)
         ) * draws.std(axis=0)

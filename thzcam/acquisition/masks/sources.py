@@ -53,7 +53,13 @@ class Bernoulli(FixedMasks):
 
 class Smooth(FixedMasks):
     def generate(self) -> Masks:
-        return families.smooth(self.optics.shape, self.plan.count, self.plan.seed)
+        return self.first(self.plan.count)
+
+    def first(self, count: int) -> Masks:
+        optics, plan = self.optics, self.plan
+        fresnel_px2 = optics.wavelength_mm * optics.standoff_mm / optics.pixel_mm**2
+        coherent = optics.detection == "coherent"
+        return families.smooth(optics.shape, count, plan.seed, fresnel_px2 * coherent)
 
 
 class Hadamard(FixedMasks):

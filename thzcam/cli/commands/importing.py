@@ -53,7 +53,7 @@ def import_(
     grey: Annotated[bool, Option("--grey", help="Keep shades that only a few masks have.")] = False,
     signed: Annotated[bool, Option("--signed", help="Closed counts as -1.")] = False,
     count: Annotated[int | None, Option(help="Only so many masks were shown.")] = None,
-    seed: Annotated[int | None, Option(help="Of the recipes bernoulli and smooth.")] = None,
+    seed: Annotated[int | None, Option(help="Of the recipe bernoulli.")] = None,
 ) -> None:
     """Make a run from readings and masks that you have."""
     from thzcam.acquisition.bench import Bench

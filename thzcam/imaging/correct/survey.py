@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.imaging.correct.bench_notes import bench_notes
 from thzcam.imaging.correct.bench_search import (
@@ -19,9 +17,9 @@ from thzcam.imaging.correct.observations import Observations
 from thzcam.imaging.correct.quick_fit import QuickFit
 from thzcam.imaging.request import Request
 from thzcam.notes import Note
+from thzcam.retrieval.levels import is_mostly_open
 from thzcam.storage.run import Role
 
-_MOSTLY_OPEN = 0.8  # Of the area. Plastic absorbs little, and a stencil blocks a good part.
 _FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
 _PHASE_BIAS = 0.1  # A complex scene has twice the freedom, and nothing checks it afterwards.
 _FOUND_PHASE = Note(
@@ -116,7 +114,7 @@ def _is_better(shifted: QuickFit, entered: QuickFit, fitted: QuickFit) -> bool:
 
     But a lens in the open beam mimics them, and a tie goes to the bench as it was entered.
     """
-    if _is_mostly_open(shifted) and shifted.beats(entered, _PHASE_BIAS):
+    if is_mostly_open(shifted.scene) and shifted.beats(entered, _PHASE_BIAS):
         return not fitted.beats(shifted, _PHASE_BIAS)
     return shifted.beats(fitted, _PHASE_BIAS)
 
@@ -124,9 +122,6 @@ def _is_better(shifted: QuickFit, entered: QuickFit, fitted: QuickFit) -> bool:
 def _is_plastic(shifted: Corrected) -> bool:
     """Behind a stencil, a phase is more likely the beam's, unless that has been ruled out."""
     runs = shifted.observations.readings.runs
-    return len(runs) > 1 or bool(runs[0].info.calibration_uuid) or _is_mostly_open(shifted.quick)
-
-
-def _is_mostly_open(fit: QuickFit) -> bool:
-    sizes = abs(fit.scene)
-    return bool(np.mean(sizes > 0.5 * np.quantile(sizes, 0.9)) > _MOSTLY_OPEN)
+    return (
+        len(runs) > 1 or bool(runs[0].info.calibration_uuid) or is_mostly_open(shifted.quick.scene)
+    )

@@ -63,5 +63,4 @@ RECIPES: dict[str, Callable[[Grid, int, int], Masks]] = {
     "raster": _raster,
     "raster-snake": partial(_raster, snake=True),
     "bernoulli": families.bernoulli,
-    "smooth": families.smooth,
 }
