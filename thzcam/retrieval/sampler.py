@@ -17,6 +17,7 @@ Denoise = Callable[[Array, float], Array]
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
 _RIDGE_PER_NOISE = (3.0, 4.5)  # From quiet to noisy readings. It offsets memory and overshoot.
 _USUAL_ERROR = 0.3  # Of a first image. Readings are noisy if they cannot show so much.
+_STEEP_RIDGE_SHARE, _STEEP_INNER_STEPS = 0.55, 5
 _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
 # The draws agree more than they should, most where the prior decides: benchmarks/rough_benches.py.
 _ERROR_PER_SPREAD = (2.0, 1.45)
@@ -57,13 +58,16 @@ class Sampler:
         noise_variance = float(np.median(misfit[:, problem.used] ** 2))
         # Without this cap, a scene that the prior rejects would pass for noise.
         most_noise, least_ridge = _MOST_NOISE * noise_variance, 1e-5 * spectrum.rest_mean
+        ridge_share, inner_steps = 1.0, annealing.inner_steps
+        if spectrum.steep:  # There is less overshoot to offset, and the steps converge more slowly.
+            ridge_share, inner_steps = _STEEP_RIDGE_SHARE, max(inner_steps, _STEEP_INNER_STEPS)
         coarse = 1 - np.sqrt(spectrum.rest_mean / spectrum.values)
         sigmas = np.geomspace(annealing.first_sigma, annealing.last_sigma, annealing.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
             noise = min(noise_variance, most_noise)
             noisiness = noise / (noise + _USUAL_ERROR**2 * spectrum.rest_mean)
             ridge = float(np.interp(noisiness, (0, 1), _RIDGE_PER_NOISE)) * noise / sigma**2
-            ridge += least_ridge
+            ridge = ridge * ridge_share + least_ridge
             # The prior keeps little of a change that lies in few of all directions, so overshoot.
             seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size
             gain = min(max(_GAIN / math.sqrt(max(seen, 1e-6)), _GAIN_RANGE[0]), _GAIN_RANGE[1])
@@ -72,7 +76,7 @@ class Sampler:
             # But it keeps all of the coarse changes that the readings see best: those would ring.
             allowed = (1 - coarse * (1 - _LEADING_GAIN / gain)) * (1 + ridge / spectrum.values)
             misfit = spectrum.scaled(jacobian.misfit, allowed.clip(max=1))
-            change, left = _ridge_step(jacobian, misfit, spectrum, ridge, annealing.inner_steps)
+            change, left = _ridge_step(jacobian, misfit, spectrum, ridge, inner_steps)
             # What even the step cannot explain is noise, so nobody has to state its level.
             noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
             factors = form.rescale(self._headroom(change))
