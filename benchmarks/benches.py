@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scenes import paper_optics, varied
+from scenes import paper_optics, shaded, varied
 from scipy.ndimage import gaussian_filter
 
 import thzcam
@@ -66,7 +66,7 @@ TROUBLES: dict[str, Callable[[Random], Changes]] = {
 }
 
 
-_scenes = cache(varied)
+_scenes = cache(lambda: varied() | shaded())
 
 
 class Case(NamedTuple):

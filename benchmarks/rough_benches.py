@@ -11,11 +11,10 @@ from functools import partial
 import numpy as np
 from benches import TROUBLES, draw
 from scenes import ssim
-from scipy.optimize import minimize
 
 import thzcam
 from thzcam.control import Control
-from thzcam.imaging.judge.risk import signs_of
+from thzcam.imaging.judge.risk import Signs
 from thzcam.imaging.pipeline import run_pipeline
 from thzcam.imaging.request import Request
 from thzcam.workflows.parallel import parallel_map
@@ -45,7 +44,7 @@ def trial(seed: int, method: str) -> dict:
         "cpu_s": time.process_time() - started_s,
     }
     if (estimate := stages.estimate).amplitude_sd is not None and estimate.phase is None:
-        found["signs"] = signs_of(stages.corrected, estimate.amplitude, estimate.amplitude_sd)
+        found["signs"] = Signs.of(stages.corrected, estimate.amplitude, estimate.amplitude_sd)
         found["error_over_sd"] = np.std(result.image - case.truth / scale) / result.rms_uncertainty
     return found
 
@@ -77,18 +76,16 @@ def report(trials: list[dict]) -> None:
 
 
 def refit(trials: list[dict]) -> None:
-    """Logistic regression of wrong against good images, set to let 7 % of the good ones warn."""
+    """A power law of the signs for 1 - SSIM, and a limit that lets 7 % of good images warn."""
     good = [one["unexplained"] for one in trials if one["ssim"] > GOOD]
     print(f"UNEXPLAINED_WITHOUT_PRIOR, with --method tv: {np.quantile(good, 0.93):.2f}")
-    if clear := [one for one in trials if "signs" in one and not 0.78 < one["ssim"] <= GOOD]:
-        signs = np.array([one["signs"] for one in clear])
-        wrong = np.array([1 if one["ssim"] < GOOD else -1 for one in clear])
-        weights = minimize(
-            lambda w: np.logaddexp(0, -wrong * (signs @ w)).sum() + 0.05 * w[:-1] @ w[:-1],
-            np.zeros(signs.shape[1]),
-        ).x
-        weights[-1] -= np.quantile(signs[wrong < 0] @ weights, 0.93)
-        print(f"RISK_WEIGHTS: {weights.round(2).tolist()}")
+    if judged := [one for one in trials if "signs" in one]:
+        signs = np.array([[*one["signs"].logarithms, 1] for one in judged])
+        quality = np.array([one["ssim"] for one in judged])
+        weights = np.linalg.lstsq(signs, np.log(1 - quality.clip(0.5, 0.99)))[0]
+        least = np.quantile(1 - np.exp(signs[quality > GOOD] @ weights), 0.07)
+        print(f"ERROR_SCALE: {np.exp(weights[-1]):.3f}, ERROR_POWERS: {weights[:-1].round(2)}")
+        print(f"LEAST_EXPECTED_SSIM: {least:.3f}")
     if ratios := [one["error_over_sd"] for one in trials if "signs" in one and not one["warnings"]]:
         low, median, high = np.quantile(ratios, [0.05, 0.5, 0.95])
         print(f"True over stated error: {median:.2f}, and {low:.2f} to {high:.2f} in nine of ten")

@@ -54,6 +54,21 @@ def varied() -> dict[str, np.ndarray | str]:
     }
 
 
+def shaded() -> dict[str, np.ndarray]:
+    """Bodies with a grain of their own, as wood, food and tissue have."""
+    outlines = {
+        "slab": (abs(ROW) < 0.9) & (abs(COL + 0.1 * ROW) < 0.6),
+        "egg": np.hypot(ROW / 0.95, COL / (0.65 + 0.15 * ROW)) < 1,
+        "wedge": (ROW < 0.6) & (ROW > -0.8 * COL - 0.2) & (COL < 0.9),
+        "clover": 0.72 + 0.22 * np.cos(3 * ANGLE) > RADIUS,
+    }
+    pictures = data.moon()[:200, :200], data.brick()[:90, :90], data.gravel()[:40, :40], data.text()
+    return {
+        name: outline * photograph((picture / picture.max())[:, : len(picture)])
+        for (name, outline), picture in zip(outlines.items(), pictures, strict=True)
+    }
+
+
 def unfamiliar() -> dict[str, np.ndarray]:
     """Unlike anything that the prior was trained on."""
     rng = np.random.default_rng(0)

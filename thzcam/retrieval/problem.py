@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from thzcam.retrieval.operators import Array, Operator
 
 TINY = np.float32(1e-20)
+_LEVEL_STEPS = 4  # Of Gauss and Newton, which then change the level by under a per cent.
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +75,18 @@ class Problem:
     @cached_property
     def flat_level(self) -> float:
         """The transmission of the featureless scene that explains the readings best."""
-        response, background = self.operator.open_response, self.operator.background
-        if self.linear:
-            response, excess = response.real, self.readings - background.real
-        else:
-            response = abs(response + background) - abs(background)
-            excess = self.amplitudes - abs(background)
-        response = response * self.used
-        return max(0.0, float(excess @ response / (response @ response + TINY)))
+        response, background, level = self.operator.open_response, self.operator.background, 1.0
+        # Without a background the amplitude is linear in the level, and one step is exact.
+        for _ in range(_LEVEL_STEPS if background.any() and not self.linear else 1):
+            fields = level * response + background
+            if self.linear:
+                slopes, excess = response.real, self.readings - fields.real
+            else:
+                slopes = (response * np.sign(fields).conj()).real
+                excess = self.amplitudes - abs(fields)
+            slopes = slopes * self.used
+            level = max(0.0, level + float(excess @ slopes / (slopes @ slopes + TINY)))
+        return level
 
     def flat_fields(self, level: float) -> Array:
         """As `fields` for one featureless scene."""

@@ -38,8 +38,16 @@ class Critic(Protocol):
 
     def solve(self, problem: Problem, scene: Array) -> Array: ...
 
-    def risk(self, corrected: Corrected) -> float:
-        """That the image is wrong: 0 is where a warning begins."""
+    def expected_ssim(self, corrected: Corrected) -> float: ...
+
+    def is_convinced(self, corrected: Corrected) -> bool:
+        """Whether the image is so clearly right that no other bench could add much."""
+
+    def can_draw(self, corrected: Corrected) -> bool:
+        """Whether a scene of a kind that it knows explains the readings."""
+
+    def noise(self, corrected: Corrected) -> float:
+        """What it cannot explain of a reading, over the readings' scatter."""
 
 
 class Step(NamedTuple):

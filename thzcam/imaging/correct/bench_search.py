@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, takewhile
 
 import numpy as np
 
-from thzcam.imaging.correct.bench_fit import BenchFit, Critic, Solver
-from thzcam.imaging.correct.faults import Corrected
+from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.optics.parameters import GROUPS, Parameters, Space
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
@@ -27,9 +26,8 @@ _WELL_FITTED = 0.2  # The relative error that a right bench leaves of a busy sce
 # On a right bench, no small move lowers the cost below the first less the second over the root of
 # the readings.
 _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
-# Right benches stay below the first, and fits gain under 0.01 in SSIM below the second:
-# benchmarks/rough_benches.py.
-_CHI2_PER_PARAMETER, _CONVINCING_RISK = 1.5, -1.5
+_CHI2_PER_PARAMETER = 1.5  # Right benches stay below it: benchmarks/rough_benches.py.
+_SAME_NOISE = 1.045  # What the prior leaves of the readings varies by this much by itself.
 _EDGE_PHASE_RAD = 1.4  # Between starts of the wavefront, each of which draws in about half of that.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
 _DOUBT_DRAWS = 4  # As many as the sampler has chains.
@@ -44,18 +42,13 @@ def is_at_odds(entered: BenchFit) -> bool:
     return in_contact or entered.brightened().step.chi2 > _CHI2_PER_PARAMETER * len(entered.vector)
 
 
-def convinces(critic: Critic | None, corrected: Corrected) -> bool:
-    """Whether the image is so clearly right that no other bench could add much."""
-    return critic is not None and critic.risk(corrected) < _CONVINCING_RISK
-
-
 def better_bench(entered: BenchFit, critic: Critic | None) -> BenchFit | None:
     if not _is_suspect(entered):
         return None
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
     near = entered.descended(_STEPS)
     best = near.descended(_STEPS)
-    if is_at_odds(best) or not convinces(critic, best.corrected):
+    if not critic or is_at_odds(best) or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)
     return best if best.beats(entered) and best.corrected.quick.predicts else None
 
@@ -89,12 +82,13 @@ def _search(entered: BenchFit, near: BenchFit, further: BenchFit) -> BenchFit:
     return _with_best_blur(replace(best, held=()).descended(_STEPS)).descended(1)
 
 
-def polished(fit: BenchFit, solver: Solver | None) -> BenchFit:
+def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
+    solver = critic.solve if critic else None
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
     if fit.parameters.blur_mm2 != fit.space.entered.blur_mm2:
         # It may have stood in for something that is now right.
-        fit = replace(_with_best_blur(fit), solved=fit.scene)
+        fit = replace(_with_whole_blur(_with_best_blur(fit), critic), solved=fit.scene)
     space, vector = _evident(fit)
     return (
         replace(fit, space=space).at(vector, solver).descended(_STEPS * bool(space.names), solver)
@@ -133,6 +127,16 @@ def _with_best_blur(fit: BenchFit) -> BenchFit:
         dip += 1
     best = _best(trials[max(0, dip - 2) : dip + 2]) if dip else trials[0]
     return best if best.score < _WORTH_A_BLUR * trials[0].score else trials[0]
+
+
+def _with_whole_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
+    """Soft edges explain too little blur as well as the true one, but nothing explains too much."""
+    sharp, *trials = _blurred(fit, _BLURS_PX)
+    if critic is None or fit.parameters.blur_mm2 == sharp.parameters.blur_mm2:
+        return fit
+    most_noise = _SAME_NOISE * critic.noise(sharp.corrected)
+    more = (trial for trial in trials if trial.parameters.blur_mm2 > fit.parameters.blur_mm2)
+    return [fit, *takewhile(lambda trial: critic.noise(trial.corrected) < most_noise, more)][-1]
 
 
 def _blurred(fit: BenchFit, blurs_px: tuple[float, ...]) -> list[BenchFit]:

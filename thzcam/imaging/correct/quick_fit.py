@@ -46,10 +46,10 @@ class QuickFit:
     @property
     def cost(self) -> float:
         """Misfit plus complexity, over the readings' scatter. The better model has less."""
-        return self.fit.cost / self._scatter
+        return self.fit.cost / self.scatter
 
     @cached_property
-    def _scatter(self) -> float:
+    def scatter(self) -> float:
         problem = self.problem
         sizes = problem.readings if problem.linear else problem.amplitudes
         return robust_sd(sizes[problem.used] - np.median(sizes[problem.used])) + float(TINY)
@@ -75,13 +75,13 @@ class QuickFit:
     @property
     def relative_error(self) -> float:
         """The prediction error over the readings' scatter."""
-        return self.prediction_error / self._scatter
+        return self.prediction_error / self.scatter
 
     def relative_misfit_of(self, scene: Array) -> float:
         """The rms misfit of another solver's scene, over the readings' scatter."""
         problem = self.problem
         misfit = (problem.readings - problem.predict(scene)) / problem.reading_scale
-        return self._rms(misfit) / self._scatter
+        return self._rms(misfit) / self.scatter
 
     def rival(self, problem: Problem, is_complex: bool | None = None) -> "QuickFit":
         """A fit to another model of the readings, whose cost compares with this one's."""

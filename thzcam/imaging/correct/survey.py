@@ -6,7 +6,6 @@ from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.imaging.correct.bench_notes import bench_notes
 from thzcam.imaging.correct.bench_search import (
     better_bench,
-    convinces,
     doubt_of,
     is_at_odds,
     polished,
@@ -14,14 +13,12 @@ from thzcam.imaging.correct.bench_search import (
 from thzcam.imaging.correct.bench_space import space_of
 from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults, with_entered_echo
 from thzcam.imaging.correct.observations import Observations
-from thzcam.imaging.correct.quick_fit import QuickFit
+from thzcam.imaging.correct.phase_signs import is_of_sample, with_phase
 from thzcam.imaging.request import Request
 from thzcam.notes import Note
 from thzcam.retrieval.levels import is_mostly_open
 from thzcam.storage.run import Role
 
-_FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
-_PHASE_BIAS = 0.1  # A complex scene has twice the freedom, and nothing checks it afterwards.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
@@ -36,18 +33,25 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
     # Without a sign in the misfit, the entered bench is the one to beat.
     at_odds = start and is_at_odds(replace(start, solved=entered.quick.scene))
     favoured = None if at_odds else critic
-    if convinces(favoured, entered):
+    if favoured and favoured.is_convinced(entered):
         return entered
     better = start and better_bench(start, critic)
     real = _finished(entered, better, critic)
-    if favoured and favoured.risk(entered) <= favoured.risk(real):
+    if favoured and favoured.expected_ssim(entered) >= favoured.expected_ssim(real):
         real = entered
-    shifted = entered.on(entered.observations, is_complex=True)
-    if not _might_shift_phase(entered) or not _is_better(shifted.quick, entered.quick, real.quick):
+    if (shifted := with_phase(entered, real)) is None:
         return real
-    if request.scene == "auto" and not request.published and _is_plastic(shifted):
-        observations = replace(entered.observations, notes=(*observations.notes, _FOUND_PHASE))
-        return with_bench_fitted(find_faults(observations, is_complex=True), request)
+    # Behind a stencil, a phase is more likely the beam's.
+    of_sample = is_of_sample(entered)
+    if (
+        request.scene == "auto"
+        and not request.published
+        and (of_sample or is_mostly_open(shifted.scene))
+    ):
+        noted = replace(entered.observations, notes=(*observations.notes, _FOUND_PHASE))
+        plastic = with_bench_fitted(find_faults(noted, is_complex=True), request)
+        if of_sample or not critic or critic.can_draw(plastic):
+            return plastic
     return replace(real, shifts_phase=True)
 
 
@@ -71,8 +75,7 @@ def _start(entered: Corrected, request: Request) -> BenchFit | None:
 
 def _finished(entered: Corrected, better: BenchFit | None, critic: Critic | None) -> Corrected:
     # What passed for a fault under the wrong optics is judged anew, and what they hid comes out.
-    solver = critic.solve if critic else None
-    best = better and polished(_under_own_faults(better, _faults_of(better)), solver)
+    best = better and polished(_under_own_faults(better, _faults_of(better)), critic)
     if not best or not best.space.names:
         return entered
     found = _faults_of(best)
@@ -102,26 +105,3 @@ def _under_own_faults(fit: BenchFit, faults: Corrected) -> BenchFit:
     offset = 0.0 if faults.observations.unlit is None else faults.offset
     faults = replace(faults, offset=offset, uncertain=in_time)
     return replace(fit, corrected=faults.on(faults.observations), solved=None)
-
-
-def _might_shift_phase(entered: Corrected) -> bool:
-    coherent = entered.observations.optics.detection != "bucket"
-    return coherent and entered.count >= 2 * MIN_READINGS and entered.quick.unexplained > _FINE_FIT
-
-
-def _is_better(shifted: QuickFit, entered: QuickFit, fitted: QuickFit) -> bool:
-    """A tilt or a curvature is a smooth phase too, so the real scene has had its chance with those.
-
-    But a lens in the open beam mimics them, and a tie goes to the bench as it was entered.
-    """
-    if is_mostly_open(shifted.scene) and shifted.beats(entered, _PHASE_BIAS):
-        return not fitted.beats(shifted, _PHASE_BIAS)
-    return shifted.beats(fitted, _PHASE_BIAS)
-
-
-def _is_plastic(shifted: Corrected) -> bool:
-    """Behind a stencil, a phase is more likely the beam's, unless that has been ruled out."""
-    runs = shifted.observations.readings.runs
-    return (
-        len(runs) > 1 or bool(runs[0].info.calibration_uuid) or is_mostly_open(shifted.quick.scene)
-    )

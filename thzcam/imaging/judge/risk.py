@@ -1,30 +1,46 @@
-"""How likely a real image is to be wrong, from three signs that need no truth."""
+"""How good a real image is likely to be, from signs that need no truth."""
+
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.ndimage import laplace
 
 from thzcam.imaging.correct.faults import Corrected
-from thzcam.imaging.judge.thresholds import RISK_WEIGHTS
+from thzcam.imaging.judge.thresholds import ERROR_POWERS, ERROR_SCALE
 from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.results.data import Image
 
 _FLAT = 0.002  # Of the peak, a pixel. Gentler slopes than this are no edges.
 
 
-def signs_of(corrected: Corrected, image: Image, sd: Image) -> Image:
-    """The logarithms of the structure in doubt, of the edges' sharpness and of the misfit, and 1.
+class Signs(NamedTuple):
+    """Wrong optics and missing masks both leave soft edges, even where the error bars are small."""
 
-    Wrong optics and missing masks both leave soft edges, even where the error bars are small.
-    """
-    flat = _FLAT * image.max() * image.size + 1e-30
-    slopes = np.hypot(*np.gradient(np.pad(image, 1, "edge")))[1:-1, 1:-1]
-    sharpness = (abs(laplace(image)).sum() + flat) / (slopes.sum() + flat)
-    misfit = corrected.quick.relative_misfit_of(image.astype(np.float32))
-    return np.append(
-        np.log(np.maximum([structure_in_doubt(image, sd), sharpness, misfit], 1e-4)), 1
-    )
+    doubt: float  # The share of the structure.
+    sharpness: float  # Curvature over slope: 2 for a step, and less as it spreads.
+    contrast: float  # The slope of a typical edge, in peaks a pixel.
+    busyness: float  # The mean slope, likewise.
+    misfit: float  # Of the image, over the readings' scatter.
+    unexplained: float  # By the quick fit, of a new reading.
 
+    @classmethod
+    def of(cls, corrected: Corrected, image: Image, sd: Image) -> Self:
+        scene = image / (image.max() + 1e-30)
+        slopes = np.hypot(*np.gradient(np.pad(scene, 1, "edge")))[1:-1, 1:-1]
+        busyness = slopes.mean() + _FLAT
+        return cls(
+            structure_in_doubt(image, sd),
+            (abs(laplace(scene)).mean() + _FLAT) / busyness,
+            (np.mean(slopes**2) + _FLAT / 2) / busyness,  # A flat image counts as one of steps.
+            busyness,
+            corrected.quick.relative_misfit_of(image.astype(np.float32)),
+            corrected.quick.unexplained,
+        )
 
-def risk_of(corrected: Corrected, image: Image, sd: Image) -> float:
-    """The logarithm of the odds, shifted so that an image above 0 deserves a warning."""
-    return float(signs_of(corrected, image, sd) @ RISK_WEIGHTS)
+    @property
+    def logarithms(self) -> Image:
+        return np.log(np.maximum(self, 1e-3))
+
+    @property
+    def expected_ssim(self) -> float:
+        return 1 - ERROR_SCALE * float(np.exp(self.logarithms @ ERROR_POWERS))

@@ -1,7 +1,8 @@
 """Where a doubt becomes a warning."""
 
 # Fitted to random benches: `python benchmarks/rough_benches.py --refit` prints the best values.
-RISK_WEIGHTS = (2.59, -4.92, 0.99, 10.32)  # Of `risk.signs_of`. A sum above 0 warns.
+ERROR_SCALE, ERROR_POWERS = 0.28, (0.32, -0.5, -1.05, 0.0, 0.18, 0.59)  # Of `risk.Signs`.
+LEAST_EXPECTED_SSIM = 0.86
 UNEXPLAINED_WITHOUT_PRIOR = 0.35  # The share of the contrast that a new reading would miss.
 
 UNEXPLAINED = 0.8  # With this much missed, the error bars of any method mean little.

@@ -7,7 +7,7 @@ import numpy as np
 from thzcam.imaging.correct.faults import Corrected
 from thzcam.imaging.judge import thresholds
 from thzcam.imaging.judge.mishaps import mishap
-from thzcam.imaging.judge.risk import risk_of
+from thzcam.imaging.judge.risk import Signs
 from thzcam.imaging.request import Request
 from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.imaging.solve.estimate import Estimate
@@ -86,7 +86,8 @@ def _poorly_determined(corrected: Corrected, estimated: Estimate) -> Note | None
     else:
         at_odds = quick.unexplained > thresholds.UNEXPLAINED and not underdetermined
         if estimated.phase is None:
-            doubtful = at_odds or risk_of(corrected, values, sd) > 0
+            expected = Signs.of(corrected, values, sd).expected_ssim
+            doubtful = at_odds or expected < thresholds.LEAST_EXPECTED_SSIM
         else:
             doubtful = at_odds or structure_in_doubt(values, sd) > thresholds.PHASE_IN_DOUBT
     if estimated.phase_sd is not None and len(readings.runs) == 1:

@@ -1,19 +1,22 @@
 """The learned prior's opinion of a bench, which tells the fit where to go and when to stop."""
 
+import math
 from functools import cache
 
 import numpy as np
 
 from thzcam.imaging.correct.faults import Corrected
-from thzcam.imaging.judge.risk import risk_of
+from thzcam.imaging.judge.risk import Signs
 from thzcam.imaging.request import Request
-from thzcam.imaging.solve.estimate import Estimate, first_estimate, learned_prior
+from thzcam.imaging.solve.estimate import Estimate, explains, first_estimate, learned_prior
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import Problem, at_best_level
 from thzcam.retrieval.sampler import Annealing, Sampler
 from thzcam.retrieval.scene_maps import RealMaps
 
 _FOR_OPTICS = Annealing(first_sigma=0.3, steps=8, averaged_steps=3)  # From a scene that is near.
+# With the linear test passed too, a search seldom gains: benchmarks/rough_benches.py.
+_CONVINCING_SSIM, _UNBLURRED = 0.925, 1.3
 
 
 class LearnedCritic:
@@ -28,10 +31,25 @@ class LearnedCritic:
     def _estimate(self, corrected: Corrected) -> Estimate:
         return first_estimate(corrected, self._request)
 
-    def risk(self, corrected: Corrected) -> float:
+    def expected_ssim(self, corrected: Corrected) -> float:
+        return self._signs(corrected).expected_ssim
+
+    def is_convinced(self, corrected: Corrected) -> bool:
+        signs = self._signs(corrected)
+        return signs.expected_ssim > _CONVINCING_SSIM and signs.sharpness > _UNBLURRED
+
+    def can_draw(self, corrected: Corrected) -> bool:
+        return explains(self.estimate(corrected), corrected)
+
+    def noise(self, corrected: Corrected) -> float:
+        sampler = self.estimate(corrected).sampler
+        assert sampler is not None
+        return math.sqrt(sampler.noise_variance) / corrected.quick.scatter
+
+    def _signs(self, corrected: Corrected) -> Signs:
         estimated = self.estimate(corrected)
         assert estimated.amplitude_sd is not None
-        return risk_of(corrected, estimated.amplitude, estimated.amplitude_sd)
+        return Signs.of(corrected, estimated.amplitude, estimated.amplitude_sd)
 
     def solve(self, problem: Problem, scene: Array) -> Array:
         prior = learned_prior(self._request, scene.size)

@@ -69,7 +69,7 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
     if sampled.amplitude_sd is None:
         return sampled
     if corrected.quick.is_complex:
-        return sampled if _explains(sampled, corrected) else _as_tv(sampled, corrected)
+        return sampled if explains(sampled, corrected) else _as_tv(sampled, corrected)
     doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
     if doubt > _MUCH_DOUBT and sampled.amplitude.size <= _MOST_PIXELS_FOR_MORE:
         sampled = _sample(corrected, request, _IN_DOUBT, None)
@@ -86,7 +86,7 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
     return replace(sampled, amplitude=amplitude, notes=(Note(text, "faded-to-tv"),))
 
 
-def _explains(sampled: Estimate, corrected: Corrected) -> bool:
+def explains(sampled: Estimate, corrected: Corrected) -> bool:
     """Whether the prior's scenes fit the readings as well as the quick fit would fit new ones."""
     assert sampled.sampler is not None
     form, quick = sampled.sampler.form, corrected.quick
