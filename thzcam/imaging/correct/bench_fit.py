@@ -87,6 +87,11 @@ class BenchFit:
     def score(self) -> float:
         return self.corrected.quick.score
 
+    @property
+    def is_blurred(self) -> bool:
+        """Beyond its entry."""
+        return not np.isclose(self.parameters.blur_mm2, self.space.entered.blur_mm2)
+
     def beats(self, other: Self) -> bool:
         return self.corrected.quick.beats(other.corrected.quick, _TV_BIAS)
 
@@ -96,6 +101,11 @@ class BenchFit:
         corrected = self.corrected.on(observations.under(self.space.parameters(vector), scene))
         solved = solver(corrected.quick.problem, scene) if solver else None
         return replace(self, corrected=corrected, vector=vector, solved=solved, last_step=0.0)
+
+    def along(self, name: str, values: Values) -> list[Self]:
+        """With each of these values of one parameter, if that is free."""
+        vectors = (self.space.vector(self.parameters._replace(**{name: v})) for v in values)
+        return list(map(self.at, vectors)) if name in self.space.names else []
 
     def descended(self, steps: int, solver: Solver | None = None) -> Self:
         fit = self

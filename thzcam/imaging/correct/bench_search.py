@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import compress, takewhile
+from itertools import compress
 
 import numpy as np
 
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
+from thzcam.imaging.correct.blur_search import BLURS_PX, blurred, with_best_blur
 from thzcam.optics.parameters import GROUPS, Parameters, Space
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
 from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY
 
-_BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than the cost's noise.
-_WORTH_A_BLUR = 0.92  # Shaded scenes, such as photographs, gain a few per cent from a false one.
 _USUAL_ECHO = 0.25  # Half of the strongest that a bare wafer and a metal stencil give.
 _STANDOFF_TRIALS = 9  # About a depth of focus apart.
 _STEPS, _RIVALS = 3, 3  # A step about halves the error, so three show where a start leads.
@@ -27,7 +26,6 @@ _WELL_FITTED = 0.2  # The relative error that a right bench leaves of a busy sce
 # the readings.
 _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
 _CHI2_PER_PARAMETER = 1.5  # Right benches stay below it: benchmarks/rough_benches.py.
-_SAME_NOISE = 1.045  # What the prior leaves of the readings varies by this much by itself.
 _EDGE_PHASE_RAD = 1.4  # Between starts of the wavefront, each of which draws in about half of that.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
 _DOUBT_DRAWS = 4  # As many as the sampler has chains.
@@ -50,7 +48,10 @@ def better_bench(entered: BenchFit, critic: Critic | None) -> BenchFit | None:
     best = near.descended(_STEPS)
     if not critic or is_at_odds(best) or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)
-    return best if best.beats(entered) and best.corrected.quick.predicts else None
+    if best.beats(entered) and best.corrected.quick.predicts:
+        return best
+    best = with_best_blur(entered, critic)  # All the other freedom may have hidden it.
+    return best if best.is_blurred else None
 
 
 def _is_suspect(entered: BenchFit) -> bool:
@@ -63,9 +64,9 @@ def _is_suspect(entered: BenchFit) -> bool:
         yield first.descended(1)
         # A ruler's entry is near the truth, but one of 0 says nothing of how wide a gap is.
         steps = np.array([-1, 1]) if optics.standoff_mm else np.arange(1, _STANDOFF_TRIALS)
-        yield from _along(entered, "standoff_mm", optics.standoff_mm + step_mm * steps)
+        yield from entered.along("standoff_mm", optics.standoff_mm + step_mm * steps)
         yield from _echoes(entered)
-        yield from _blurred(entered, _BLURS_PX[2:3])
+        yield from blurred(entered, BLURS_PX[2:3])
 
     share = _SUSPECT - _SUSPECT_BY_CHANCE / np.sqrt(count)
     return any(trial.cost < share * entered.cost for trial in trials())
@@ -79,16 +80,16 @@ def _search(entered: BenchFit, near: BenchFit, further: BenchFit) -> BenchFit:
     best = _with_other_wavefront(best, replace(entered, held=_COSTLY), rings=2)
     if best.corrected.quick.relative_error > _WELL_FITTED:
         best = _with_other_wavefront(best, rough, rings=1)
-    return _with_best_blur(replace(best, held=()).descended(_STEPS)).descended(1)
+    return with_best_blur(replace(best, held=()).descended(_STEPS), None).descended(1)
 
 
 def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
     solver = critic.solve if critic else None
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
-    if fit.parameters.blur_mm2 != fit.space.entered.blur_mm2:
+    if fit.is_blurred:
         # It may have stood in for something that is now right.
-        fit = replace(_with_whole_blur(_with_best_blur(fit), critic), solved=fit.scene)
+        fit = replace(with_best_blur(fit, critic), solved=fit.scene)
     space, vector = _evident(fit)
     return (
         replace(fit, space=space).at(vector, solver).descended(_STEPS * bool(space.names), solver)
@@ -119,36 +120,10 @@ def _reset(fit: BenchFit, names: tuple[str, ...]) -> BenchFit:
     return fit.at(np.where(np.isin(fit.space.names, names), fit.space.origin, fit.vector))
 
 
-def _with_best_blur(fit: BenchFit) -> BenchFit:
-    """The cost's dip lies at too little blur, so the prediction error has the last word."""
-    trials = _blurred(fit, _BLURS_PX) or [fit]
-    dip = 0
-    while dip + 1 < len(trials) and trials[dip + 1].cost < 1.02 * trials[dip].cost:
-        dip += 1
-    best = _best(trials[max(0, dip - 2) : dip + 2]) if dip else trials[0]
-    return best if best.score < _WORTH_A_BLUR * trials[0].score else trials[0]
-
-
-def _with_whole_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
-    """Soft edges explain too little blur as well as the true one, but nothing explains too much."""
-    sharp, *trials = _blurred(fit, _BLURS_PX)
-    if critic is None or fit.parameters.blur_mm2 == sharp.parameters.blur_mm2:
-        return fit
-    most_noise = _SAME_NOISE * critic.noise(sharp.corrected)
-    more = (trial for trial in trials if trial.parameters.blur_mm2 > fit.parameters.blur_mm2)
-    return [fit, *takewhile(lambda trial: critic.noise(trial.corrected) < most_noise, more)][-1]
-
-
-def _blurred(fit: BenchFit, blurs_px: tuple[float, ...]) -> list[BenchFit]:
-    """On top of the entered blur, which a calibration knows better than a sample can."""
-    extra_mm2 = (np.array(blurs_px) * fit.corrected.observations.optics.pixel_mm) ** 2
-    return _along(fit, "blur_mm2", fit.space.entered.blur_mm2 + extra_mm2)
-
-
 def _foci(fit: BenchFit) -> list[BenchFit]:
     """The two best dips of the cost against the stand-off."""
     standoffs_mm = np.linspace(*fit.space.standoff_range_mm, _STANDOFF_TRIALS)
-    trials = _along(fit, "standoff_mm", standoffs_mm) or [fit]
+    trials = fit.along("standoff_mm", standoffs_mm) or [fit]
     costs = np.pad([trial.cost for trial in trials], 1, constant_values=np.inf)
     is_dip = (costs[1:-1] <= costs[:-2]) & (costs[1:-1] < costs[2:])
     dips = sorted(compress(trials, is_dip), key=lambda trial: trial.cost)[:2]
@@ -160,11 +135,6 @@ def _echoes(fit: BenchFit) -> Iterator[BenchFit]:
     for echo in _USUAL_ECHO * 1j ** np.arange(4) if "echo_real" in fit.space.names else ():
         vector = fit.space.vector(fit.parameters._replace(echo_real=echo.real, echo_imag=echo.imag))
         yield replace(fit, held=()).at(vector)
-
-
-def _along(fit: BenchFit, name: str, values: Values) -> list[BenchFit]:
-    vectors = (fit.space.vector(fit.parameters._replace(**{name: value})) for value in values)
-    return list(map(fit.at, vectors)) if name in fit.space.names else []
 
 
 def _best(fits: Iterable[BenchFit]) -> BenchFit:

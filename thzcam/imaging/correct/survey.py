@@ -13,10 +13,9 @@ from thzcam.imaging.correct.bench_search import (
 from thzcam.imaging.correct.bench_space import space_of
 from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults, with_entered_echo
 from thzcam.imaging.correct.observations import Observations
-from thzcam.imaging.correct.phase_signs import is_of_sample, with_phase
+from thzcam.imaging.correct.phase_signs import PhaseSigns, is_of_sample
 from thzcam.imaging.request import Request
 from thzcam.notes import Note
-from thzcam.retrieval.levels import is_mostly_open
 from thzcam.storage.run import Role
 
 _FOUND_PHASE = Note(
@@ -39,20 +38,15 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
     real = _finished(entered, better, critic)
     if favoured and favoured.expected_ssim(entered) >= favoured.expected_ssim(real):
         real = entered
-    if (shifted := with_phase(entered, real)) is None:
-        return real
+    phase, of_sample = PhaseSigns.of(entered, real), is_of_sample(entered)
     # Behind a stencil, a phase is more likely the beam's.
-    of_sample = is_of_sample(entered)
-    if (
-        request.scene == "auto"
-        and not request.published
-        and (of_sample or is_mostly_open(shifted.scene))
-    ):
+    wanted = phase.of_plastic or (phase.evident and of_sample)
+    if wanted and request.scene == "auto" and not request.published:
         noted = replace(entered.observations, notes=(*observations.notes, _FOUND_PHASE))
         plastic = with_bench_fitted(find_faults(noted, is_complex=True), request)
         if of_sample or not critic or critic.can_draw(plastic):
             return plastic
-    return replace(real, shifts_phase=True)
+    return replace(real, shifts_phase=True) if phase.evident else real
 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
