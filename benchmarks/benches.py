@@ -66,7 +66,7 @@ TROUBLES: dict[str, Callable[[Random], Changes]] = {
 }
 
 
-_scenes = cache(lambda: varied() | shaded())
+_scenes = cache(lambda: varied() | shaded() | {"empty beam": "empty"})
 
 
 class Case(NamedTuple):

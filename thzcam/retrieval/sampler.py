@@ -22,7 +22,7 @@ _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
 # The draws agree more than they should, most where the prior decides: benchmarks/rough_benches.py.
 _ERROR_PER_SPREAD = (2.0, 1.45)
 _MEMORY = 0.5  # How much of a correction is applied again in the next step.
-_GAIN, _GAIN_RANGE, _LEADING_GAIN = 0.75, (1.0, 2.3), 0.8  # Of the overshoot.
+_GAIN, _LEADING_GAIN, _MOST_GAIN = 0.75, 0.8, (3.0, 2.3)  # Of the overshoot; quiet to noisy.
 _SATURATED, _HEADROOM_RATE = 0.88, 3.0  # From which level, and how fast, a map's scale follows.
 
 
@@ -66,17 +66,17 @@ class Sampler:
         for done, sigma in enumerate(sigmas, 1):
             noise = min(noise_variance, most_noise)
             noisiness = noise / (noise + _USUAL_ERROR**2 * spectrum.rest_mean)
-            ridge = float(np.interp(noisiness, (0, 1), _RIDGE_PER_NOISE)) * noise / sigma**2
+            ridge = _between(_RIDGE_PER_NOISE, noisiness) * noise / sigma**2
             ridge = ridge * ridge_share + least_ridge
             # The prior keeps little of a change that lies in few of all directions, so overshoot.
             seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size
-            gain = min(max(_GAIN / math.sqrt(max(seen, 1e-6)), _GAIN_RANGE[0]), _GAIN_RANGE[1])
+            gain = min(max(_GAIN / math.sqrt(max(seen, 1e-6)), 1), _between(_MOST_GAIN, noisiness))
             scenes, tangents = form.scenes(self._maps)
             jacobian = Jacobian(problem, problem.fields(scenes), tangents)
+            change, left = _ridge_step(jacobian, spectrum, ridge, inner_steps)
             # But it keeps all of the coarse changes that the readings see best: those would ring.
             allowed = (1 - coarse * (1 - _LEADING_GAIN / gain)) * (1 + ridge / spectrum.values)
-            misfit = spectrum.scaled(jacobian.misfit, allowed.clip(max=1))
-            change, left = _ridge_step(jacobian, misfit, spectrum, ridge, inner_steps)
+            change = spectrum.damped(change, allowed.clip(max=1))
             # What even the step cannot explain is noise, so nobody has to state its level.
             noise_variance = float(np.sum(left.mean(axis=0) ** 2)) / spectrum.left_over(ridge, 2)
             factors = form.rescale(self._headroom(change))
@@ -86,9 +86,7 @@ class Sampler:
             history = [*history, self.draws][-annealing.averaged_steps :]
             checkpoint((done, annealing.steps))
         draws, self.noise_variance = np.concatenate(history), noise
-        return draws.mean(axis=0), float(
-            np.interp(noisiness, (0, 1), _ERROR_PER_SPREAD)
-        ) * draws.std(axis=0)
+        return draws.mean(axis=0), _between(_ERROR_PER_SPREAD, noisiness) * draws.std(axis=0)
 
     def _headroom(self, change: Array) -> Array:
         """How much each scale should grow, since the readings want its brightest parts brighter."""
@@ -106,11 +104,15 @@ class Sampler:
         return np.asarray(sd * np.concatenate([draws, -draws])[:chains])
 
 
+def _between(ends: tuple[float, float], share: float) -> float:
+    return ends[0] + share * (ends[1] - ends[0])
+
+
 def _ridge_step(
-    jacobian: Jacobian, misfit: Array, spectrum: Spectrum, ridge: float, steps: int
+    jacobian: Jacobian, spectrum: Spectrum, ridge: float, steps: int
 ) -> tuple[Array, Array]:
     """Jᵀ (J Jᵀ + ridge)⁻¹ misfit by preconditioned conjugate gradients, and the misfit left."""
-    residual = left = misfit
+    residual = left = jacobian.misfit
     change = direction = np.zeros(1, np.float32)
     energy = np.ones(1, np.float32)
     for _ in range(steps):

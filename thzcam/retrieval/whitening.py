@@ -23,6 +23,7 @@ class Spectrum:
     """The leading eigenvectors of J Jᵀ, and the mean and variance of its other eigenvalues."""
 
     vectors: Array  # (rank, count)
+    maps: Array  # (rank, unknowns): the unit changes of the scene that they stand for.
     values: Array
     rest_mean: float
     rest_variance: float
@@ -71,9 +72,9 @@ class Spectrum:
         if extra_rank:  # The vectors turn as the image forms, so deeper whitening would not hold.
             mean = max(mean, float(values[-1 - len(sizes)]) / _MAX_DEPTH)
         rest_count = max(1, problem.degrees_of_freedom - len(values))
-        return cls(
-            turn.T @ basis, values.clip(min=mean), mean, variance, rest_count, extra_rank > 0
-        )
+        values = values.clip(min=mean)
+        maps = turn.T @ leading / np.sqrt(values)[:, None]
+        return cls(turn.T @ basis, maps, values, mean, variance, rest_count, extra_rank > 0)
 
     @property
     def rest_edge(self) -> float:
@@ -84,6 +85,11 @@ class Spectrum:
         """Multiply each eigendirection of a misfit by its factor."""
         excess = (misfit @ self.vectors.T) * (factors - rest_factor)
         return np.asarray(misfit * rest_factor + excess @ self.vectors)
+
+    def damped(self, changes: Array, factors: Array) -> Array:
+        """Multiply each leading direction of a batch of changes of the scene by its factor."""
+        excess = changes.reshape(len(changes), -1) @ self.maps.T * (factors - 1)
+        return np.asarray(changes + (excess @ self.maps).reshape(changes.shape))
 
     def solve(self, misfit: Array, ridge: float) -> Array:
         """About (J Jᵀ + ridge)⁻¹ misfit."""

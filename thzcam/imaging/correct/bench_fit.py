@@ -29,6 +29,7 @@ _OVERSHOT = 1.02  # A cost rises by this much through the solver's own roughness
 _TV_BIAS = 0.03  # What a search gains on a right bench, beyond chance.
 _MOMENTUM = 0.5  # Which doubles the pace along what the scene takes up more of.
 _BIAS = 1.5  # The misfit is not all noise: 1.5 to 4 times its size give the same images.
+_LEARNED_BIAS = 2.5  # Less keeps parameters that are false, and more drops ones that are true.
 # How far a solver's scene is off in ways that mimic the optics: in scale, floor and sharpness.
 _SCALE_SD, _FLOOR_SD, _SHARPNESS_SD = 10.0, 0.03, 0.05
 
@@ -147,7 +148,8 @@ class BenchFit:
         misfit = problem.relevant((problem.readings - predicted) * weights)
         misfit = np.where(readings.coding, self.unseen, 1) * misfit
         columns = problem.relevant(np.vstack([self._slopes(moving), of_scene]) * weights)
-        noise = _BIAS * np.linalg.norm(misfit) / np.sqrt(problem.degrees_of_freedom) + TINY
+        bias = _BIAS if self.solved is None else _LEARNED_BIAS
+        noise = bias * np.linalg.norm(misfit) / np.sqrt(problem.degrees_of_freedom) + TINY
         design = np.vstack([columns.T / noise, np.eye(len(columns))])
         pull, lowest, highest = (
             np.r_[(place - self.vector)[moving], [rest] * len(of_scene)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from thzcam.readings.noise import robust_sd
 from thzcam.retrieval.operators import Array
-from thzcam.retrieval.problem import TINY, Problem
+from thzcam.retrieval.problem import TINY, Problem, at_best_level
 from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
 
 _COMPLEX_STEPS = 80  # The phases have to turn into place first.
@@ -79,9 +79,7 @@ class QuickFit:
 
     def relative_misfit_of(self, scene: Array) -> float:
         """The rms misfit of another solver's scene, over the readings' scatter."""
-        problem = self.problem
-        misfit = (problem.readings - problem.predict(scene)) / problem.reading_scale
-        return self._rms(misfit) / self.scatter
+        return self._rms(at_best_level(self.problem, scene)[1]) / self.scatter
 
     def rival(self, problem: Problem, is_complex: bool | None = None) -> "QuickFit":
         """A fit to another model of the readings, whose cost compares with this one's."""

@@ -10,7 +10,7 @@ from thzcam.imaging.judge.thresholds import ERROR_POWERS, ERROR_SCALE
 from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.results.data import Image
 
-_FLAT = 0.002  # Of the peak, a pixel. Gentler slopes than this are no edges.
+_FLAT = 0.008  # Of the peak, a pixel. Gentler slopes than this are no edges.
 
 
 class Signs(NamedTuple):

@@ -16,5 +16,5 @@ MIN_READINGS = 30  # With fewer, the scatter that the tests above rest on is its
 HALVES_DISAGREE = 1.6  # Two halves of one scene predict each other within this factor.
 SLIP_IS_BETTER = 0.6  # Readings that are out of step fit no better than noise, so this is ample.
 IMPLAUSIBLE_DRIFT = 0.35  # Sources warm up by 20 % at most.
-MAX_PHASE_SD_RAD = 0.15  # 0.04 mm of polyethylene at 0.35 THz.
+MAX_PHASE_SD_RAD = 0.1  # 0.026 mm of polyethylene at 0.35 THz.
 LEAST_DETAILS = 4  # That the geometry must resolve across the field of view.
