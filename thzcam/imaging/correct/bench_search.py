@@ -17,6 +17,7 @@ from thzcam.retrieval.problem import TINY
 _USUAL_ECHO = 0.25  # Half of the strongest that a bare wafer and a metal stencil give.
 _STANDOFF_TRIALS = 9  # About a depth of focus apart.
 _STEPS, _RIVALS = 3, 3  # A step about halves the error, so three show where a start leads.
+_SETTLED, _MOST_ROUNDS = 0.9, 3  # Steps that gain less than a tenth leave the rest to the prior.
 _LEARNED_STEPS = 4  # They start near the minimum, and each costs a run of the network.
 _WITHIN_REACH = 1.25  # Steps seldom lower a cost by more, against another start's.
 _COSTLY = (*GROUPS["echo"], *GROUPS["waist"])  # They make no start better than another.
@@ -45,13 +46,21 @@ def better_bench(entered: BenchFit, critic: Critic | None) -> BenchFit | None:
         return None
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
     near = entered.descended(_STEPS)
-    best = near.descended(_STEPS)
-    if not critic or is_at_odds(best) or not critic.is_convinced(best.corrected):
+    best = _settled(near)
+    if not critic or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)
     if best.beats(entered) and best.corrected.quick.predicts:
         return best
     best = with_best_blur(entered, critic)  # All the other freedom may have hidden it.
     return best if best.is_blurred else None
+
+
+def _settled(fit: BenchFit) -> BenchFit:
+    for _ in range(_MOST_ROUNDS):
+        before, fit = fit, fit.descended(_STEPS)
+        if fit.cost > _SETTLED * before.cost:
+            break
+    return fit
 
 
 def _is_suspect(entered: BenchFit) -> bool:
