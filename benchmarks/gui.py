@@ -16,7 +16,7 @@ from pathlib import Path
 
 MB = 1e6
 # Side, masks and milliseconds a mask: enough that new readings are always there.
-GRIDS = ((28, 400, 12.0, 20), (64, 2048, 3.0, 5), (128, 4096, 2.0, 1))
+GRIDS = ((28, 400, 12.0, 20), (64, 2048, 3.0, 5), (128, 4096, 2.0, 4))
 # Both slide, on 32 x 32 pixels. The stencil has much finer strokes.
 MOVING_PARTS = {
     "a turning F": 'scene = "letter-f"\nswing_deg = 15\nswing_readings = 1400',
@@ -90,6 +90,10 @@ class Rig:
         family = [psutil.Process(), *psutil.Process().children()]
         return sum(process.memory_info().rss for process in family) / MB
 
+    def forget_holds_beyond(self, hold_s):
+        """The benchmark's own work in the window's thread is no load that the window meets."""
+        self.longest_hold_s, self._beat_s = hold_s, time.perf_counter()
+
     def _note(self, preview):
         self.previews.append((time.perf_counter(), preview.result.readings_used))
 
@@ -120,13 +124,6 @@ def images_a_second(rig, side, count, mask_ms):
 
 def video(rig, scene, seconds=10):
     """Frames a second, their mean SSIM, masks a second, and readings lost, as a part slides."""
-    import numpy as np
-    from skimage.metrics import structural_similarity
-
-    import thzcam
-    from thzcam.workflows.catalogue import list_runs
-    from thzcam_sim.devices import virtual_bench_of
-
     rig.connect(
         32, 0.0, f"{scene}\nspeed_mm_per_reading = [0.0, 0.002]\n[acquisition]\nrate_hz = 2000"
     )
@@ -144,6 +141,14 @@ def video(rig, scene, seconds=10):
     rig.station.stop()
     rig.wait(lambda: rig.station.ready)
 
+    hold_s = rig.longest_hold_s
+    import numpy as np
+    from skimage.metrics import structural_similarity
+
+    import thzcam
+    from thzcam.workflows.catalogue import list_runs
+    from thzcam_sim.devices import virtual_bench_of
+
     with thzcam.Camera.open(rig.folder / "bench.toml") as camera:
         truth = virtual_bench_of(camera).truth
         likeness = [
@@ -156,6 +161,7 @@ def video(rig, scene, seconds=10):
     times_s = np.concatenate(
         [datetime.fromisoformat(r.info.start_time).timestamp() + r.times_s[r.taken] for r in runs]
     )
+    rig.forget_holds_beyond(hold_s)
     return len(frames) / seconds, np.mean(likeness), len(times_s) / np.ptp(times_s), lost
 
 
@@ -205,6 +211,14 @@ def report(what, value, unit, sign, target):
     print(f"{what:38}{value:8.2f} {unit:3} {bound:18}{'met' if met else 'MISSED'}", flush=True)
 
 
+def report_video(rig):
+    for name, scene in MOVING_PARTS.items():
+        rate, likeness, masks_hz, lost = video(rig, scene)
+        report(f"Video of {name}, {masks_hz:.0f} masks/s", rate, "/s", "≥", 25)
+        report("  its SSIM", likeness, "", "≥", 0.9)
+        report("  readings lost", lost, "", "<", 1)
+
+
 def main(folder):
     report("Time to window", time_to_window_s(folder), "s", "<", 3)
     with closing(Rig(Path(folder))) as rig:
@@ -213,15 +227,11 @@ def main(folder):
         hold_s = rig.longest_hold_s
         grown_mb = growth_over_updates_mb(rig, replay="--long" not in sys.argv)
         report("Memory growth over 5,000 updates", grown_mb, "MB", "<", 20)
-        rig.longest_hold_s = hold_s  # The replay's bursts are no load that the window ever meets.
+        rig.forget_holds_beyond(hold_s)
         for side, count, mask_ms, target in GRIDS:
             rate = images_a_second(rig, side, count, mask_ms)
             report(f"Live images, {side} x {side}, {count} masks", rate, "/s", "≥", target)
-        for name, scene in MOVING_PARTS.items():
-            rate, likeness, masks_hz, lost = video(rig, scene)
-            report(f"Video of {name}, {masks_hz:.0f} masks/s", rate, "/s", "≥", 25)
-            report("  its SSIM", likeness, "", "≥", 0.9)
-            report("  readings lost", lost, "", "<", 1)
+        report_video(rig)
         report("Longest hold of the event loop", 1000 * rig.longest_hold_s, "ms", "<", 100)
 
 

@@ -117,7 +117,7 @@ def test_the_live_image_keeps_up_with_a_swinging_part(swinging):
     (run, bench, _), imager, scores = swinging, thzcam.MovingImager(), []
     assert imager.update(run[:3]) is None
     for count in range(40, 601, 40):
-        image, truth = imager.update(run[:count]).image, bench.truth(count - imager.readings_behind)
+        image, truth = imager.update(run[:count]).image, bench.truth(count - min(imager.frames))
         scores.append(structural_similarity(truth, image, data_range=1))
     assert np.mean(scores[5:]) > 0.9
 

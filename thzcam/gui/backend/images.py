@@ -62,10 +62,10 @@ def warm_up() -> None:
 
 def preview(
     paths: Sequence[Path], method: str, window: int | None, stop: Stop = None
-) -> LivePreview | None:
-    """Of a run, or with a `window` of a recording.
+) -> list[LivePreview]:
+    """Of a run, or with a `window` of a recording. A moving sample gives all since the last call.
 
-    None while there are too few readings, and once nothing new has come for a few calls.
+    There is none while there are too few readings, and once nothing new has come for a few calls.
     """
     imager, known, looks = _warm_start(method, window)
     wanted = paths[-2:] if window else paths[-1:]
@@ -73,15 +73,18 @@ def preview(
     known.clear()
     known.update(zip(wanted, runs, strict=True))
     if not (shown := [part for part in map(_played_out, runs) if len(part)] if window else runs):
-        return None
+        return []
     index, taken = shown[-1].info.series_index, int(shown[-1].taken.sum())
     looks.append(look := (shown[-1].info.uuid, taken))
-    result = None if looks.count(look) == looks.maxlen else imager.update(shown, stop=stop)
-    reading = index * len(runs[-1]) + taken - getattr(imager, "readings_behind", 0)
-    if result:  # That it is incomplete goes without saying.
-        notes = [note for note in result.corrections if getattr(note, "kind", "") != "incomplete"]
-        result = replace(result, corrections=notes)
-    return result and LivePreview(result, bool(window) or imager.still_improving, reading)
+    if looks.count(look) == looks.maxlen or not (newest := imager.update(shown, stop=stop)):
+        return []
+    # That it is incomplete goes without saying.
+    notes = [note for note in newest.corrections if getattr(note, "kind", "") != "incomplete"]
+    reading, improving = index * len(runs[-1]) + taken, bool(window) or imager.still_improving
+    return [
+        LivePreview(replace(frame, corrections=notes), improving, reading - back)
+        for back, frame in getattr(imager, "frames", {0: newest}).items()
+    ]
 
 
 def final_image(

@@ -15,7 +15,7 @@ OPENING_BEATS, MEMORY_BEATS = 3.5, 8
 # finds the rest.
 _SLIDES = [s * np.exp(2j * np.pi * k / n) for s, n in ((1, 6), (2, 10)) for k in range(n)]
 _SPEEDS = [(0, 0, 0), (0, 0, -1), (0, 0, 1), *((s.imag, s.real, 0) for s in _SLIDES)]
-PURSUIT_STEPS = 8
+PURSUIT_STEPS, PURSUIT_SLACK_PX = 8, 0.15
 _REACH_PX, _FOUND_ELSEWHERE = 4, 0.7  # How far a jump may go, and how much better it must fit.
 _CLOSE = 0.2  # With more of the contrast unforeseen, the path gets a second step.
 _LOST, PATIENCE = 0.7, 3  # So much of the contrast unforeseen, for so many beats in a row.
@@ -32,7 +32,7 @@ def steady_path(footage: Footage, speeds: tuple[float, float, float] = (0, 0, 0)
 
 def lock_on(footage: Footage, lag: float = 0.0) -> Film:
     """The film of a few beats, from the steady motion that explains them best."""
-    still = replace(Film.still(footage), lag=lag, in_pursuit=True)
+    still = replace(Film.still(footage), lag=lag, in_pursuit=True, slack_px=PURSUIT_SLACK_PX)
     films = [
         still.along(steady_path(footage, s)).with_scene_fitted(2 * PURSUIT_STEPS) for s in _SPEEDS
     ]

@@ -25,7 +25,6 @@ from thzcam.retrieval.tv import STEPS, solve_tv
 # share, and a change in transmission.
 PATH_BEND_PX, LEVEL_BEND, CHANGE_BEND = 0.3, 0.002, 0.002
 _NOISE_IN_FIT = 1.25  # A new reading errs by its own noise, and by what the fit took up.
-_SLACK_PX, _SLACK_IN_PURSUIT_PX = 0.03, 0.15  # By how much a row may lag behind the path.
 _MAX_LAG, _LAG_RATE_IN_PURSUIT = 0.8, 0.05  # A few beats tell the lag only roughly.
 _FAINTEST = 0.2  # An empty beam has no features, and is judged against this share of its own.
 
@@ -61,6 +60,7 @@ class Film:
     lag: float = 0.0
     steady: bool = False  # Whether the source is taken to be, so that the level stays as it is.
     in_pursuit: bool = False  # Its fits are then quick and cautious.
+    slack_px: float = 0.03  # By how much a row may lag behind the path.
     cost: float = np.inf  # Of the last fit.
 
     @classmethod
@@ -78,6 +78,9 @@ class Film:
             return np.zeros((len(times), 3))
         return np.stack([course(times) for course in self.path], axis=1)
 
+    def apart_px(self, poses: Array, others: Array) -> Array:
+        return np.asarray(abs((poses - others) * [1, 1, max(self.footage.grid) / 3]).max(axis=1))
+
     def weights(self, times: Array) -> Array:
         return np.array([np.ones(len(times)), *(course(times) for course in self.changes)])
 
@@ -87,12 +90,11 @@ class Film:
         moved = replace(self, footage=footage, path=tuple(c.over(footage.times) for c in path))
         poses = moved.poses(footage.times)
         canvas = Canvas.under(footage.grid, poses)
-        slack_px = _SLACK_IN_PURSUIT_PX if self.in_pursuit else _SLACK_PX
         # To move the rows is the dearest step, so those that hardly move stay as they are.
         before = np.searchsorted(self.footage.numbers, footage.numbers).clip(max=len(self.rows) - 1)
         placed = self.placed[before]
-        moves_px = abs((poses - placed) * [1, 1, max(footage.grid) / 3]).max(axis=1)
-        stale = (self.footage.numbers[before] != footage.numbers) | (moves_px > slack_px)
+        moves_px = self.apart_px(poses, placed)
+        stale = (self.footage.numbers[before] != footage.numbers) | (moves_px > self.slack_px)
         placed[stale] = poses[stale]
         return replace(
             moved,

@@ -1,5 +1,6 @@
 """Keeps the image of the newest run up to date. A slow method only drops previews."""
 
+from collections import deque
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +15,7 @@ from thzcam.workflows.jobs import Continuous, Exposure
 from thzcam.workflows.queue import Entry, State
 
 _SHORTEST_INTERVAL_MS, _RETRY_MS = 33, 1000
+_MOST_WAITING = 12  # Frames: a third of a second. Older ones are dropped.
 
 
 class LiveImage(QObject):
@@ -31,6 +33,9 @@ class LiveImage(QObject):
         self._requests = LatestRequest(station, station.processes.live, "Making the image")
         self._pace = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._pace.timeout.connect(self._request)
+        self._waiting = deque[LivePreview](maxlen=_MOST_WAITING)
+        self._projector = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._projector.timeout.connect(self._show_next)
         station.reported.connect(self._follow)
 
     def choose(self, choices: ImageChoices) -> None:
@@ -44,6 +49,7 @@ class LiveImage(QObject):
             self.entry = newest
             if not before or before.began_s != newest.began_s:
                 self._requests.cancel()
+                self._waiting.clear()
                 self.cleared.emit()
         elif before and before.state == State.RUNNING:  # It went with its process.
             self.entry = replace(before, state=State.FAILED)
@@ -60,18 +66,26 @@ class LiveImage(QObject):
         window = job.window if isinstance(job, Continuous) else None
         if entry.state == State.RUNNING and not self._between_frames:
             work = partial(preview, entry.paths, choices.method, window)
-            self._requests.ask(work, self._show_preview, self._fail, let_finish=True)
+            self._requests.ask(work, self._queue, self._fail, let_finish=True)
             self._pace.start(_SHORTEST_INTERVAL_MS)
         else:
             self._pace.stop()
+            self._waiting.clear()
             choices = replace(choices, scene=job.scene if isinstance(job, Exposure) else "auto")
             self.finishing.emit()
             finishing = partial(final_image, entry.paths, choices, window)
             self._requests.ask(finishing, self.finished.emit, self.failed.emit)
 
-    def _show_preview(self, shown: LivePreview | None) -> None:
-        if shown:
-            self.previewed.emit(shown)
+    def _queue(self, previews: list[LivePreview]) -> None:
+        self._waiting.extend(previews)
+        if not self._projector.isActive():
+            self._show_next()
+
+    def _show_next(self) -> None:
+        if self._waiting:
+            # A little faster than they come, so that none waits for long.
+            self._projector.start(_SHORTEST_INTERVAL_MS - len(self._waiting))
+            self.previewed.emit(self._waiting.popleft())
 
     def _fail(self, error: Exception) -> None:
         self.failed.emit(error)
