@@ -1,5 +1,6 @@
 """The image of a run in progress, each update started from the last."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Annotated
@@ -21,9 +22,12 @@ from thzcam.storage.run import COLUMNS, Role, Run
 from thzcam.validation import Whole, valid
 
 _MIN_READINGS = 8  # Fewer show nothing.
-# A sixth of a final image's steps, at the low noise that leaves the last image standing.
-_UPDATE = Annealing(first_sigma=0.22, last_sigma=0.04, steps=4, averaged_steps=2, inner_steps=3)
-_MANY_PIXELS = 48 * 48  # From here on, half the chains keep several images a second.
+# A few steps, at the low noise that leaves the last image standing, by the most pixels of a grid.
+_EFFORTS = {
+    48 * 48: Effort(Annealing(0.22, 0.04, steps=4, averaged_steps=2), chains=4),
+    96 * 96: Effort(Annealing(0.22, 0.04, steps=4, averaged_steps=2), chains=2),
+    math.inf: Effort(Annealing(0.14, 0.04, steps=2, averaged_steps=1), chains=2),
+}
 # More masks help while the last third of them has lowered the uncertainty by this much.
 _LOOK_BACK, _WORTHWHILE, _MIN_READINGS_TO_TELL = 2 / 3, 0.1, 100
 _NO_IMAGE_YET = 0.1  # An uncertainty that stays above this is no sign that more masks are useless.
@@ -65,7 +69,7 @@ class LiveImager:
         recent = [part for part in _latest(runs, self._window) if _coding(part) >= _MIN_READINGS]
         if not recent:
             return None
-        effort = Effort(_UPDATE, chains=2 if recent[0].masks[0].size > _MANY_PIXELS else 4)
+        effort = next(e for most, e in _EFFORTS.items() if recent[0].masks[0].size <= most)
         self._last = last = run_pipeline(recent, self._request, Control(stop), effort, self._last)
         doubt = last.result.rms_uncertainty
         count = len(last.corrected.observations)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from thzcam.optics.masks import Masks
 
-_SAMPLED_LINES = 16  # In each direction: enough to count a mask's edges to a few per cent.
+# In each direction: enough to count a mask's edges to a few per cent.
+_SAMPLED_PIXELS, _LEAST_LINES = 512, 4
 _SCANNING_SHARE = 0.1  # Every coding family but a raster is about half open.
 _SAME_GRAIN = 1.3  # Bernoulli masks of 8 x 8 pixels stay within this of each other by chance.
 
@@ -50,7 +51,8 @@ class MaskTraits:
 
 def _measure(masks: Masks) -> NDArray[np.float64]:
     """Along some lines of each mask: the open share, the share of edges, and the lowest value."""
-    down, across = (max(1, side // _SAMPLED_LINES) for side in masks.shape[1:])
+    step = masks.shape[1] * masks.shape[2] // _SAMPLED_PIXELS
+    down, across = (max(1, min(step, side // _LEAST_LINES)) for side in masks.shape[1:])
     rows, cols = masks[:, ::down], masks[:, :, ::across].mT
     edges = np.hstack([abs(np.diff(lines)).reshape(len(masks), -1) for lines in (rows, cols)])
     edginess = edges.clip(max=1).sum(axis=1) / max(1, edges.shape[1])
