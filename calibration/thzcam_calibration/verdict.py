@@ -34,7 +34,8 @@ def why_undetermined(solution: Solution, space: Space, uncertainty: Uncertainty)
     error_mm = uncertainty.errors.standoff_mm
     misfits = uncertainty.scatter > 1.5 * uncertainty.noise
     explained_chi2 = count * ((spread / uncertainty.scatter) ** 2 - 1)
-    if spread < 1.3 * uncertainty.noise or (explained_chi2 < _MIN_EXPLAINED_CHI2 and not misfits):
+    # Many readings show together what each one hides in its noise.
+    if explained_chi2 < _MIN_EXPLAINED_CHI2 and not misfits:
         return (
             "the readings show nothing of the target above their noise. Check that the beam is "
             "not blocked, that the masks reach the wafer and that the readings are in step with "
