@@ -321,3 +321,17 @@ def test_a_time_lapse_shows_each_frame_checked_while_it_waits_for_the_next(opera
     operator.click(window.header.stop)
     operator.wait_until_idle()
     assert page.queue.table.texts() == [["Unnamed, time-lapse", "stopped"]]
+
+
+def test_one_click_chooses_the_run_for_a_weak_source(operator):
+    form = operator.launch(operator.bench_file(snr=12.0)).acquire.form
+    operator.type(form.adviser.minutes, 0.1)
+    operator.click(form.adviser.choose)
+    operator.wait(form.adviser.outcome.isVisible)
+    job = form.job()
+    assert job.count * job.averages > 400
+    operator.type(form.count, 30)
+    assert not form.adviser.outcome.isVisible()
+    operator.click(operator.window.acquire.start_button)
+    operator.wait_until_idle()
+    assert thzcam.load(operator.runs()[0]).info.own_timing.averages == job.averages

@@ -94,3 +94,16 @@ def test_a_bench_that_ignores_a_stop_can_be_forced(operator):
     operator.click(window.header.stop)
     operator.wait_until_idle()
     assert (window.header.state.text(), operator.error()) == ("Not connected", "")
+
+
+def test_escape_ends_an_export_that_does_not_listen(operator, qtbot):
+    window, answers = operator.launch(), []
+    station = window.station
+    station.errand("Exporting", partial(hang, None), answers.append, answers.append)
+    assert window.header.state.text() == "Exporting"
+    qtbot.keyClick(window, Qt.Key.Key_Escape)
+    operator.wait(lambda: answers)
+    assert isinstance(answers[0], StoppedError)
+    assert not station.computing
+    station.errand("Exporting", partial(abs, -1), answers.append)
+    operator.wait(lambda: answers[1:] == [1])

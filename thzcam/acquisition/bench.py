@@ -18,6 +18,8 @@ from thzcam.validation import Count, Finite, NotNegative, build, check_fields, c
 
 DEVICE_TABLES = ("modulator", "detector", "stage")
 SettleMs = Annotated[NotNegative, Field(le=86_400_000)]  # A day.
+MAX_AVERAGES = 100_000
+Averages = Annotated[Count, Field(le=MAX_AVERAGES)]
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Timing:
     """The table `[acquisition]`."""
 
     settle_ms: SettleMs | None = None  # None follows the instruments.
-    averages: Annotated[Count, Field(le=100_000)] = 1
+    averages: Averages = 1
     rate_hz: Annotated[Finite, Field(ge=0.1)] | None = None  # None steps. An ALP's slowest is 0.1.
     confirm: StrictBool = True
 

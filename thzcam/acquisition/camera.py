@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
-from typing import Self
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from pydantic import InstanceOf
@@ -33,7 +33,7 @@ from thzcam.notes import Note
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.storage.files import StrPath, check_new, stamp_of
-from thzcam.storage.run import Change, Run, Settings
+from thzcam.storage.run import Change, OwnTiming, Run, Settings
 from thzcam.storage.run_file import save_run
 from thzcam.storage.run_lock import lock_name
 from thzcam.storage.run_writer import RunWriter
@@ -104,12 +104,16 @@ class Camera:
         """The optics at the stage's present position."""
         return self.positioner.optics_at(self.positioner.position_mm())
 
-    def pace(self, settle_ms: float | None = None, stepped: bool = False) -> Pace:
+    def pace(
+        self, settle_ms: float | None = None, averages: int | None = None, *, stepped: bool = False
+    ) -> Pace:
         """How a run's masks follow each other, or `stepped` ones even on a triggered bench.
 
         The time to settle is as given, else as in the bench file, else as the instruments say.
         """
-        timing = self.timing if settle_ms is None else replace(self.timing, settle_ms=settle_ms)
+        own = OwnTiming(settle_ms, averages)._asdict()
+        given: dict[str, Any] = {key: value for key, value in own.items() if value is not None}
+        timing = replace(self.timing, **given)
         rate_hz = None if stepped else timing.rate_hz
         if timing.settle_ms is not None:
             settle_s = timing.settle_ms / 1000
@@ -123,11 +127,21 @@ class Camera:
         return self.pace(settle_ms, stepped=True).settle_s
 
     @checked()
-    def duration_s(self, count: Count, settle_ms: float | None = None, passes: Count = 1) -> float:
+    def duration_s(
+        self,
+        count: Count,
+        settle_ms: float | None = None,
+        passes: Count = 1,
+        averages: Count | None = None,
+    ) -> float:
         """The least time of a run. The instruments' replies, uploads and confirming add to it."""
-        pace = self.pace(settle_ms)
-        again_s = self.detector.correlation_time_s() if pace.rate_hz is None else pace.period_s
-        return total_masks(count, passes) * (pace.period_s + (pace.averages - 1) * again_s)
+        pace = self.pace(settle_ms, averages)
+        return total_masks(count, passes) * (pace.period_s + (pace.averages - 1) * self.repeat_s())
+
+    def repeat_s(self) -> float:
+        """What each further reading of a mask takes."""
+        pace = self.pace()
+        return self.detector.correlation_time_s() if pace.rate_hz is None else pace.period_s
 
     @checked()
     def measurer(
@@ -137,7 +151,7 @@ class Camera:
         pace = self.pace(settle_ms, stepped=True)
         return partial(_measure, Batches(self.modulator, self.detector, pace, Control(stop)))
 
-    @checked("count", "masks", "seed", "passes", "series_index")
+    @checked("count", "masks", "seed", "passes", "averages", "series_index")
     def acquire(
         self,
         path: StrPath,
@@ -146,6 +160,7 @@ class Camera:
         seed: int = 0,
         *,
         passes: int = 1,
+        averages: int | None = None,
         until_uncertainty: float | None = None,
         judge: Judge | None = None,
         settle_ms: float | None = None,
@@ -159,7 +174,8 @@ class Camera:
     ) -> Run:
         """Measure `count` coding masks (400 by default), of a family or from an array, into `path`.
 
-        `passes` replays them. `until_uncertainty` ends the run once `judge(run)` is that low.
+        `passes` replays them. `averages` readings make each one, in place of the bench file's.
+        `until_uncertainty` ends the run once `judge(run)` is that low.
         `on_reading(index, reading)` is called once each reading is stored. `stop`, an Event, a
         function or a `Control`, ends the run between two masks. So does Ctrl-C, which is then
         raised. The run's `path` is another one if something befell its file.
@@ -177,6 +193,7 @@ class Camera:
             refractive_index,
             series,
             series_index,
+            averages=averages,
         )
         return self.take(path, request, on_reading, stop)
 
@@ -193,8 +210,8 @@ class Camera:
         with self.exclusively(), (control := Control(stop)).catching_ctrl_c():
             position_mm = self.positioner.position_mm()
             optics = self.positioner.optics_at(position_mm)
-            pace = self.checked_pace(request.settle_ms)
-            settings = self._settings(pace, request.settle_ms)
+            pace = self.checked_pace(request.own_timing)
+            settings = self._settings(pace, request.own_timing)
             make = partial(self._new_file, optics, settings, position_mm)
             ready = made.claim(optics, settings) if made else None
             _, source, content, _ = ready or make(path, request, control)
@@ -230,18 +247,18 @@ class Camera:
                 position_mm = self.positioner.return_to(run, move_stage, control)
                 if change:
                     writer.add_change(change)
-                pace = self.pace(run.info.settle_ms)
+                pace = self.pace(*run.info.own_timing)
                 self._fill(writer, source, pace, position_mm, on_reading, control)
         return writer.snapshot()
 
-    def checked_pace(self, settle_ms: float | None) -> Pace:
+    def checked_pace(self, own: OwnTiming) -> Pace:
         """`pace`, unless the instruments cannot follow it."""
-        check_rate(self.modulator, self.detector, pace := self.pace(settle_ms))
+        check_rate(self.modulator, self.detector, pace := self.pace(*own))
         return pace
 
     def change_since(self, run: Run, accepted: bool) -> Change | None:
         """How this bench differs from that of `run`. That is refused unless it is `accepted`."""
-        settings = self._settings(self.checked_pace(run.info.settle_ms), run.info.settle_ms)
+        settings = self._settings(self.checked_pace(run.info.own_timing), run.info.own_timing)
         there = (
             self.optics if run.position_mm is None else self.positioner.optics_at(run.position_mm)
         )
@@ -280,8 +297,8 @@ class Camera:
             writer.begin(position_mm)
             Filling(writer, self.modulator, self.detector, pace, on_reading, control).fill(supply)
 
-    def _settings(self, pace: Pace, settle_ms: float | None) -> Settings:
-        return read_settings(self.devices, pace, settle_ms, self.positioner.travel)
+    def _settings(self, pace: Pace, own: OwnTiming) -> Settings:
+        return read_settings(self.devices, pace, own, self.positioner.travel)
 
     def _new_file(
         self,

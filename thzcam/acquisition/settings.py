@@ -11,11 +11,11 @@ from thzcam.acquisition.bench import Travel
 from thzcam.acquisition.devices import Device
 from thzcam.acquisition.timed import Pace
 from thzcam.errors import DeviceError
-from thzcam.storage.run import Settings
+from thzcam.storage.run import OwnTiming, Settings
 
 
 def read_settings(
-    devices: Mapping[str, Device], pace: Pace, settle_ms: float | None, travel: Travel | None
+    devices: Mapping[str, Device], pace: Pace, own: OwnTiming, travel: Travel | None
 ) -> Settings:
     """Asked of the instruments now, and in the types in which a run file gives them back."""
     tables = {
@@ -29,7 +29,8 @@ def read_settings(
         "triggered": triggered,
         "rate_hz": pace.rate_hz,
         "confirm": pace.confirm if triggered else None,
-        "settle_ms": settle_ms,
+        "settle_ms": own.settle_ms,
+        "own_averages": own.averages,
         "stage_direction": travel.direction if travel else None,
     }
     return {name: _as_stored(name, table) for name, table in tables.items()}

@@ -34,9 +34,7 @@ def save_as(
         station.announced.emit(f"Wrote {', '.join(each.name for each in written or [path])}")
 
     if chosen := dialogs.file_to_save(page, "Save as", suggested, *kinds):
-        station.compute(
-            station.processes.files, partial(write, *chosen), partial(announce, chosen[0])
-        )
+        station.errand("Exporting", partial(write, *chosen), partial(announce, chosen[0]))
 
 
 def export_maps(

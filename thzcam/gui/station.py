@@ -41,6 +41,7 @@ class Station(QObject):
         self.overview: Overview | None = None
         self.activity, self.stopping = "", False
         self.computing: set[str] = set()  # What the workers do that the operator waits for.
+        self._errands, self._stops = list[str](), 0
         self._reactions: tuple[Reaction, Reaction] = (None, None)
         self._patience = QTimer(self, singleShot=True, interval=_PATIENCE_MS)
         self._patience.timeout.connect(self.changed)
@@ -86,6 +87,9 @@ class Station(QObject):
     def stop(self) -> None:
         """Connecting and a silent instrument cannot be stopped, so their process is ended."""
         self.stop_wanted.emit()
+        if self._errands:
+            self._stops += 1
+            self.processes.errands.abandon()
         if self.activity == CONNECTING or self.hung:
             self.stopping = True
             self.processes.bench.close(_GRACE_S)
@@ -110,6 +114,25 @@ class Station(QObject):
         future, slot = worker.submit(work)
         future.add_done_callback(lambda future: self._post(partial(answer, future)))
         return slot
+
+    def errand(
+        self, activity: str, work: Callable[[], object], then: Reaction, otherwise: Reaction = None
+    ) -> None:
+        """Write a file. Libraries do that in one call, so a stop ends the worker's process."""
+
+        def end(answer: object) -> None:
+            self._errands.remove(activity)
+            if activity not in self._errands:
+                self.computing.discard(activity)
+            self.computing_changed.emit()
+            stopped = isinstance(answer, ProcessEndedError) and stops != self._stops
+            self.react(StoppedError("Stopped.") if stopped else answer, then, otherwise)
+
+        stops = self._stops
+        self._errands.append(activity)
+        self.computing.add(activity)
+        self.computing_changed.emit()
+        self.compute(self.processes.errands, work, end, end)
 
     def react(self, answer: object, then: Reaction, otherwise: Reaction) -> None:
         """An error that nobody else takes is shown, unless the operator asked for the stop."""

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import IntEnum, IntFlag
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 from uuid import uuid4
 
 import numpy as np
@@ -81,6 +81,13 @@ class MaskPlan:
         check_fields(self)
 
 
+class OwnTiming(NamedTuple):
+    """What was given for one run, in place of the bench file's."""
+
+    settle_ms: float | None = None
+    averages: int | None = None
+
+
 @dataclass(frozen=True)
 class Change:
     """The bench as it was when a run was resumed although it had changed."""
@@ -127,10 +134,9 @@ class RunInfo:
             raise InputError(f"start_time must be ISO 8601, not {self.start_time!r}.") from None
 
     @property
-    def settle_ms(self) -> float | None:
-        """The wait after each mask, if it was given for this run."""
-        settle_ms: float | None = self.settings.get("acquisition", {}).get("settle_ms")
-        return settle_ms
+    def own_timing(self) -> OwnTiming:
+        table = self.settings.get("acquisition", {})
+        return OwnTiming(table.get("settle_ms"), table.get("own_averages"))
 
     @property
     def frame(self) -> int:

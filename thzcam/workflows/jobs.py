@@ -34,6 +34,7 @@ _RUN_OPTIONS = (
     "until_uncertainty",
     "refractive_index",
     "passes",
+    "averages",
 )
 
 
@@ -57,6 +58,7 @@ class Exposure(_Checked):
     scene: str = "auto"  # What to reconstruct it as.
     refractive_index: RefractiveIndex | None = None
     passes: Count = 1
+    averages: Count | None = None
 
     @property
     def runs(self) -> int:
@@ -121,6 +123,7 @@ class Continuous(_Checked):
     notes: str = ""
     window: Count = DEFAULT_COUNT
     replay: bool = False
+    averages: Count | None = None
 
     def take(self, camera: Camera, stop: Control) -> Iterator[Run]:
         lasting = min(round(_FILE_S * (camera.pace().rate_hz or 0)), _MOST_PER_FILE)
@@ -131,6 +134,7 @@ class Continuous(_Checked):
             replay=self.window if self.replay else None,
             sample=self.sample,
             notes=self.notes,
+            averages=self.averages,
             stop=stop,
         )
 

@@ -71,7 +71,7 @@ def begin_series(
     usual = {"series": str(uuid4()), "judge": uncertainty_of}
     first = RunRequest.of({**usual, **options, "series_plan": plan, "series_index": 0})
     first.source(camera.positioner.optics)
-    camera.checked_pace(first.settle_ms)
+    camera.checked_pace(first.own_timing)
     return take_series(camera, Path(path), first, on_reading, Control(stop))
 
 
@@ -117,10 +117,11 @@ def request_for(index: int, last: Run, judge: Judge | None) -> RunRequest:
         masks = {"masks": plan.family, "count": plan.count}
         masks["seed"] = (plan.seed + index - info.series_index) % 2**63
         masks["until_uncertainty"] = plan.until_uncertainty
-    same = ("sample", "notes", "refractive_index", "series", "series_plan", "settle_ms")
+    same = ("sample", "notes", "refractive_index", "series", "series_plan")
     return RunRequest(
         **masks,
         **{name: getattr(info, name) for name in same},
+        **info.own_timing._asdict(),
         passes=plan.passes,
         judge=judge,
         series_index=index,

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
-from thzcam.acquisition.bench import SettleMs
+from thzcam.acquisition.bench import Averages, SettleMs
 from thzcam.acquisition.masks.references import CLOSING, total_masks
 from thzcam.acquisition.masks.sources import FixedMasks, Judge, MaskSource, open_source
 from thzcam.acquisition.masks.supply import next_batch, showable
@@ -15,7 +15,7 @@ from thzcam.errors import InputError, require_choice
 from thzcam.optics.limits import check_size
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
-from thzcam.storage.run import Ending, MaskPlan, RefractiveIndex, Run, RunInfo
+from thzcam.storage.run import Ending, MaskPlan, OwnTiming, RefractiveIndex, Run, RunInfo
 from thzcam.storage.series_plan import SeriesPlan
 from thzcam.validation import Count, Finite, Whole, check_fields
 
@@ -40,6 +40,7 @@ class RunRequest:
     series: str = ""
     series_index: Whole = 0
     series_plan: SeriesPlan | None = None
+    averages: Averages | None = None
     slot: Whole = 0
 
     def __post_init__(self) -> None:
@@ -73,6 +74,10 @@ class RunRequest:
                 "adaptive masks nor with until_uncertainty."
             )
         return source
+
+    @property
+    def own_timing(self) -> OwnTiming:
+        return OwnTiming(self.settle_ms, self.averages)
 
     def info(self) -> RunInfo:
         shared = vars(self).keys() & {item.name for item in fields(RunInfo)}

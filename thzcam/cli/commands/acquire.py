@@ -1,12 +1,12 @@
 """`thzcam acquire`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from thzcam.cli.app import app
+from thzcam.cli.times import seconds_of
 from thzcam.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,10 +19,22 @@ def acquire(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The new run file, or a time-lapse's folder.")
     ],
-    count: Annotated[int, typer.Option(help="Coding masks; references come on top.")] = 400,
+    count: Annotated[
+        int | None, typer.Option(help="Coding masks; references come on top.", show_default="400")
+    ] = None,
     masks: Annotated[
-        str, typer.Option(help="bernoulli, smooth, hadamard, raster or adaptive.")
-    ] = "bernoulli",
+        str | None,
+        typer.Option(
+            help="bernoulli, smooth, hadamard, raster or adaptive.", show_default="bernoulli"
+        ),
+    ] = None,
+    averages: Annotated[
+        int | None, typer.Option(help="Readings for each mask, instead of the bench file's.")
+    ] = None,
+    time: Annotated[
+        str | None,
+        typer.Option(help="Measure the noise, and choose those three for this time a run: 5min."),
+    ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same masks.")] = 0,
     passes: Annotated[
         int, typer.Option(help="Replay the masks so many times. They are stored and sent once.")
@@ -67,13 +79,13 @@ def acquire(
     """Measure a run, a scan over stand-offs or a time-lapse. Ctrl-C stops between two masks."""
     from thzcam.acquisition.bench import Bench
     from thzcam.acquisition.camera import Camera
-    from thzcam.acquisition.masks.planning import RunRequest
+    from thzcam.acquisition.masks.planning import DEFAULT_COUNT, RunRequest
     from thzcam.cli.acquiring import print_outcome, watching
     from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
     from thzcam.results.export.formats import check_export
     from thzcam.storage.files import check_new
-    from thzcam.storage.series_plan import Interval
     from thzcam.validation import Count, valid
+    from thzcam.workflows.check import advise
     from thzcam.workflows.continuous import acquire_continuously
     from thzcam.workflows.good_enough import uncertainty_of
     from thzcam.workflows.scan import scan
@@ -85,7 +97,7 @@ def acquire(
     if (repeats := repeat is not None or every is not None) and continuous:
         raise InputError("--continuous does not go with --repeat or --every.")
     valid("--repeat", repeat, Count | None)
-    every_s = None if every is None else valid("--every, in seconds,", _seconds(every), Interval)
+    every_s = None if every is None else seconds_of("--every", every)
     if image is not None:
         check_export(image, overwrite=False)
         if continuous or repeats or image.resolve() == output.resolve():
@@ -96,7 +108,18 @@ def acquire(
     standoffs_mm = [] if standoffs is None else _numbers(standoffs)
     if not series and not repeats:
         check_new(output)
-    options: dict[str, Any] = {"count": count, "masks": masks, "seed": seed, "passes": passes}
+    seconds = None if time is None else seconds_of("--time", time)
+    if seconds and (continuous or passes != 1 or (count, masks, averages) != (None,) * 3):
+        raise InputError(
+            "--time chooses the run, so it goes with none of --count, --masks, --averages, "
+            "--passes and --continuous."
+        )
+    count, masks = (
+        DEFAULT_COUNT if count is None else count,
+        "bernoulli" if masks is None else masks,
+    )
+    options: dict[str, Any] = {"count": count, "masks": masks, "averages": averages}
+    options |= {"seed": seed, "passes": passes}
     options |= {"sample": sample, "notes": notes, "refractive_index": refractive_index}
     options |= {"settle_ms": settle_ms, "until_uncertainty": until_uncertainty}
     options["judge"], stated = uncertainty_of, Bench.load(bench)
@@ -104,6 +127,9 @@ def acquire(
 
     with Camera.open(stated) as camera, watching(camera) as control:
         options["stop"] = control
+        if seconds:
+            print(f"{(advice := advise(camera, seconds, stop=control))}.", flush=True)
+            options |= advice.options
         if cancel_echo or phase:
             standoffs_mm = (phase_standoffs_mm if phase else echo_standoffs_mm)(camera.optics)
         if continuous:
@@ -134,14 +160,6 @@ def _image(runs: list["Run"], path: Path, scene: str, refractive_index: float | 
         outcome = run_task(task, report)
     assert outcome.result is not None
     print_result(outcome.result, outcome.written)
-
-
-def _seconds(text: str) -> float:
-    for unit, seconds in {"min": 60, "m": 60, "h": 3600, "d": 86_400, "s": 1}.items():
-        with suppress(ValueError):  # A bare number is in seconds.
-            if (word := text.strip().lower()).endswith(unit) or unit == "s":
-                return float(word.removesuffix(unit)) * seconds
-    raise InputError(f"--every takes a time such as 30s, 5min or 1.5h, not {text!r}.")
 
 
 def _numbers(text: str) -> list[float]:

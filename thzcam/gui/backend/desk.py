@@ -9,7 +9,7 @@ from thzcam.control import Control
 from thzcam.errors import InputError
 from thzcam.gui.backend.overview import Overview, overview_of
 from thzcam.storage.naming import next_run_path
-from thzcam.workflows.check import BenchReport, check_bench
+from thzcam.workflows.check import BenchReport, RunAdvice, advise, check_bench
 from thzcam.workflows.jobs import EmptyBeam, Job, Resumption
 from thzcam.workflows.monitor import Monitor
 from thzcam.workflows.queue import RunQueue, State
@@ -49,6 +49,9 @@ class Desk:
 
     def check(self, move_stage: bool) -> BenchReport:
         return check_bench(self.camera, move_stage=move_stage, stop=self.control)
+
+    def advise(self, seconds: float) -> RunAdvice:
+        return advise(self.camera, seconds, stop=self.control)
 
     def jog(self, step_mm: float) -> None:
         positioner = self.camera.positioner

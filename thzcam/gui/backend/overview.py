@@ -24,12 +24,17 @@ class Overview:
     devices: dict[str, DeviceState]
     optics: Optics  # At the stage's present position.
     units: str
-    mask_s: float  # The wait for each mask.
+    mask_s: float  # The wait for each mask,
+    averages: int  # with so many readings,
+    repeat_s: float  # and what each further one adds.
     rate_hz: float | None  # None if the masks are stepped.
     position_mm: float | None
     calibrated_at: str | None
     scenes: list[str]  # The samples that can be put in, if it is simulated.
     scene: str
+
+    def mask_s_with(self, averages: int | None) -> float:
+        return self.mask_s + ((averages or self.averages) - self.averages) * self.repeat_s
 
     @property
     def simulated(self) -> bool:
@@ -59,6 +64,8 @@ def overview_of(camera: Camera, source: str) -> Overview:
         optics=camera.positioner.optics_at(position_mm),
         units=camera.detector.units,
         mask_s=camera.duration_s(1) / total_masks(1) if answering else 0.0,
+        averages=camera.timing.averages,
+        repeat_s=camera.repeat_s() if answering else 0.0,
         rate_hz=camera.timing.rate_hz,
         position_mm=position_mm,
         calibrated_at=calibration.time if calibration else None,

@@ -87,6 +87,12 @@ class Worker:
             self._pool = self._new_pool()
             return self.submit(work)
 
+    def abandon(self) -> None:
+        """End the process and all its work at once. New work gets a new one."""
+        self.close()
+        self._lifeline = _SPAWN.Pipe(False)
+        self._pool = self._new_pool()
+
     def close(self) -> None:
         """End the process, whatever it is doing."""
         self._lifeline[1].close()
@@ -99,10 +105,10 @@ class Worker:
 class Processes:
     def __init__(self) -> None:
         self.bench = BenchProcess()
-        self.live, self.review, self.files = Worker(), Worker(), Worker()
+        self.live, self.review, self.files, self.errands = (Worker() for _ in range(4))
 
     def close(self) -> None:
-        for process in (self.bench, self.live, self.review, self.files):
+        for process in (self.bench, self.live, self.review, self.files, self.errands):
             process.close()
 
 

@@ -148,4 +148,4 @@ class ImportDialog(QDialog):
             import_into, station.preferences.folder, self.sample.text(), *self._request()
         )
         self.confirm.setEnabled(False)
-        station.compute(station.processes.files, work, imported, self._fail)
+        station.errand("Importing", work, imported, self._fail)

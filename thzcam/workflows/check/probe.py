@@ -1,6 +1,7 @@
 """Takes the bench check's readings, as X + iY. Nothing is stored."""
 
 import cmath
+import math
 import time
 from dataclasses import dataclass, replace
 
@@ -45,6 +46,10 @@ class DetectorResponse:
         """Of one channel of one reading, averaged as in a run."""
         return noise_of_steady(self.turned(self.repeated).real)
 
+    @property
+    def snr(self) -> float:
+        return abs(self.half_open - self.closed) / self.noise if self.noise else math.inf
+
     def turned(self, signals: Signals) -> Signals:
         """So that the swing from closed to open is along X. Intensities then vary in X alone."""
         return signals * cmath.rect(1, -cmath.phase(self.open - self.closed))
@@ -81,6 +86,13 @@ class Probe:
         half_open = self.take(self._half_open, self._stepped)
         wait_s = self._stepped.pace.settle_s
         return DetectorResponse(opened, closed, half_open, repeated, *step, wait_s)
+
+    def at_pace_of_run(self, response: DetectorResponse) -> DetectorResponse:
+        """Triggered readings have a noise of their own."""
+        if not self.pace.rate_hz:
+            return response
+        masks = np.repeat(self._half_open[:1], NOISE_READINGS, axis=0)
+        return replace(response, repeated=self.take(masks, self.timed(single_pass=False)))
 
     def prepared(self, masks: Masks) -> Signals:
         """Stepped through as in a run, which tells the modulator of them beforehand."""

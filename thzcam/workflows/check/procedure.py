@@ -1,7 +1,7 @@
 """The steps of the bench check, in order."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from thzcam.acquisition.camera import Camera
 from thzcam.acquisition.devices import Modulator
 from thzcam.control import Control, OnProgress, Stop
 from thzcam.errors import DeviceError, InputError, StoppedError
-from thzcam.optics.masks import bernoulli
 from thzcam.validation import Positive, checked
 from thzcam.workflows.check import batch_tests, verdicts
+from thzcam.workflows.check.advice import Conditions, RunAdvice
 from thzcam.workflows.check.probe import (
     NOISE_READINGS,
     RIPPLE_POSITIONS,
@@ -22,13 +22,18 @@ from thzcam.workflows.check.probe import (
 )
 from thzcam.workflows.check.report import BenchReport, Finding
 
+DEFAULT_S = 120.0  # The default run, at a lock-in's usual wait of 0.3 s.
+_LATENCY_S = 0.4  # Video projectors lag by up to a few frames.
+Found = Finding | Conditions
+
 
 @checked()
 def check_bench(
     camera: Camera,
     *,
     move_stage: bool = False,
-    longest_latency_s: Positive = 0.4,
+    longest_latency_s: Positive = _LATENCY_S,
+    seconds: Positive = DEFAULT_S,
     on_progress: OnProgress = None,
     stop: Stop = None,
 ) -> BenchReport:
@@ -36,21 +41,52 @@ def check_bench(
 
     With `move_stage`, also the echo's ripple: the stage goes half a wavelength, and back.
     `longest_latency_s` is how long to wait for a projector that is slower than the bench file says.
+    The report's `advice` is the best run in `seconds`, of a sample like the one in the beam.
     """
     findings: list[Finding] = []
+    advice = None
     control = Control(stop, on_progress)
     with camera.exclusively(), control.catching_ctrl_c():
         try:
             findings += _identities(camera)
             probe = Probe(camera, control, _further_readings(camera, move_stage), longest_latency_s)
-            for finding in _measured(camera, probe, move_stage):
-                findings.append(finding)
+            for found in _measured(camera, probe, move_stage):
+                if isinstance(found, Conditions):
+                    advice = found.best_run(seconds)
+                    findings.append(Finding(f"Best run in {seconds:g} s", str(advice)))
+                else:
+                    findings.append(found)
         except StoppedError:
-            advice = "Run it again to the end." + " The stage stays where it stopped." * move_stage
-            findings.append(Finding("Check", "stopped", False, advice))
+            remedy = "Run it again to the end." + " The stage stays where it stopped." * move_stage
+            findings.append(Finding("Check", "stopped", False, remedy))
         except DeviceError as error:
             findings.append(Finding("Check", "an instrument failed", False, error.problem))
-    return BenchReport(findings)
+    return BenchReport(findings, advice)
+
+
+@checked()
+def advise(
+    camera: Camera,
+    seconds: Positive = DEFAULT_S,
+    *,
+    on_progress: OnProgress = None,
+    stop: Stop = None,
+) -> RunAdvice:
+    """Measure the noise with the sample in the beam, and give the best run in `seconds`."""
+    control = Control(stop, on_progress)
+    with camera.exclusively(), control.catching_ctrl_c():
+        probe = Probe(camera, control, NOISE_READINGS * bool(camera.timing.rate_hz), _LATENCY_S)
+        response = probe.response()
+        if not (signal := verdicts.signal(response, camera.detector.units)).ok:
+            raise DeviceError(signal.advice)
+        return _conditions(camera, probe.at_pace_of_run(response)).best_run(seconds)
+
+
+def _conditions(camera: Camera, response: DetectorResponse) -> Conditions:
+    optics, pace = camera.positioner.optics, camera.pace()
+    # An intensity changes by twice the share that the field behind it does.
+    snr = response.snr / math.sqrt(pace.averages) / (1 if optics.detection == "coherent" else 2)
+    return Conditions(math.prod(optics.shape), snr, pace.period_s, camera.repeat_s())
 
 
 def _identities(camera: Camera) -> Iterator[Finding]:
@@ -72,7 +108,7 @@ def _takes_batches(modulator: Modulator) -> bool:
     return type(modulator).prepare is not Modulator.prepare
 
 
-def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Finding]:
+def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Found]:
     response, optics, units = probe.response(), camera.positioner.optics, camera.detector.units
     yield verdicts.flags(probe.flags)
     yield (signal := verdicts.signal(response, units))
@@ -98,17 +134,18 @@ def _measured(camera: Camera, probe: Probe, move_stage: bool) -> Iterator[Findin
         yield Finding("Echo ripple", "not measured", True, advice)
 
 
-def _stepped(camera: Camera, probe: Probe, response: DetectorResponse) -> Iterator[Finding]:
+def _stepped(camera: Camera, probe: Probe, response: DetectorResponse) -> Iterator[Found]:
     yield verdicts.noise(response, camera.detector.units)
     yield (settling := verdicts.settling(response))
     if settling.ok and _takes_batches(camera.modulator):
         yield batch_tests.order(probe, response)
+    yield _conditions(camera, response)
 
 
-def _triggered(camera: Camera, probe: Probe, response: DetectorResponse) -> Iterator[Finding]:
+def _triggered(camera: Camera, probe: Probe, response: DetectorResponse) -> Iterator[Found]:
     asked = f"{probe.pace.rate_hz:g} masks a second"
     try:
-        batches = probe.timed(single_pass=False)
+        probe.timed(single_pass=False)
     except InputError as error:
         yield Finding("Rate", asked, False, error.problem)
         return
@@ -116,8 +153,8 @@ def _triggered(camera: Camera, probe: Probe, response: DetectorResponse) -> Iter
     yield Finding("Rate", f"{asked}, of at most {limit_hz:.7g}")
     yield (trigger := batch_tests.trigger(probe, response))
     if trigger.ok:
-        repeated = probe.take(bernoulli(probe.shape, 1).repeat(NOISE_READINGS, axis=0), batches)
-        yield verdicts.noise(replace(response, repeated=repeated), camera.detector.units)
+        yield verdicts.noise(response := probe.at_pace_of_run(response), camera.detector.units)
+        yield _conditions(camera, response)
 
 
 def _ripple(camera: Camera, probe: Probe, response: DetectorResponse, start_mm: float) -> Finding:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from thzcam.workflows.check.advice import RunAdvice
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -20,6 +22,7 @@ class Finding:
 @dataclass(frozen=True)
 class BenchReport:
     findings: list[Finding]
+    advice: RunAdvice | None = None  # None if the noise could not be measured.
 
     @property
     def ok(self) -> bool:

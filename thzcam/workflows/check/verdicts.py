@@ -57,14 +57,14 @@ def use_of_range(response: DetectorResponse, limit: float, units: str) -> Findin
 
 
 def noise(response: DetectorResponse, units: str) -> Finding:
-    useful = abs(response.half_open - response.closed)
-    ratio = useful / response.noise if response.noise else math.inf
+    ratio = response.snr
     factor = math.ceil((_LEAST_SIGNAL_TO_NOISE / max(ratio, 1)) ** 2)
     return Finding.judged(
         "Noise",
         f"{response.noise:.2g} {units}".strip() + f", 1/{ratio:.0f} of a half-open mask's signal",
         ratio >= _LEAST_SIGNAL_TO_NOISE,
-        f"Make the time constant, or averages in [acquisition], {factor} times as large.",
+        f"Take the run that is advised below. For the default run, make the time constant or the "
+        f"averages {factor} times as large.",
     )
 
 

@@ -8,16 +8,20 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit
 
 from thzcam.acquisition import plugins
+from thzcam.acquisition.bench import MAX_AVERAGES
 from thzcam.acquisition.masks.planning import DEFAULT_COUNT
 from thzcam.errors import InputError
 from thzcam.gui import dialogs, wording
 from thzcam.gui.backend.desk import Desk
+from thzcam.gui.backend.overview import Overview
+from thzcam.gui.pages.acquire.adviser import Adviser
 from thzcam.gui.pages.image_fields import index_field
 from thzcam.gui.station import Station
 from thzcam.gui.widgets.basics import Card, Choice, Label, button, form, plain_tip, tipped
 from thzcam.gui.widgets.numbers import NumberBox, parse_numbers
 from thzcam.optics.limits import MAX_MASKS
 from thzcam.optics.standoffs import echo_standoffs_mm, phase_standoffs_mm
+from thzcam.workflows.check import RunAdvice
 from thzcam.workflows.jobs import Continuous, Exposure, TimeLapse
 
 SINGLE, PHASE, ECHO = "One run", "Amplitude and phase", "Cancel the echo"
@@ -54,6 +58,10 @@ class JobForm(Card):
             "Coding masks in each run, or in the set that is replayed",
             step=50,
         )
+        self.averages = NumberBox(
+            0, (0, MAX_AVERAGES), "Readings for each mask", lowest_means="as the bench"
+        )
+        self.adviser = Adviser(station, self._apply)
         self.goal = NumberBox(
             0,
             (0, 0.5),
@@ -93,19 +101,29 @@ class JobForm(Card):
                 "At (mm)": self.standoffs,
                 "Masks": self.family,
                 "Count": self.count,
+                "Averages": self.averages,
                 "Passes": self.passes,
                 "Goal ±": self.goal,
                 "Folder": self.folder,
                 "Duration": self.duration,
+                "Best in": self.adviser.controls,
             }
         )
-        super().__init__("Run", self._rows, self.stop_early, self.replay, None)
+        super().__init__(
+            "Run", self._rows, self.adviser.outcome, self.stop_early, self.replay, None
+        )
         self.mode.currentTextChanged.connect(self._suggest_standoffs)
         self.family.textActivated.connect(self._preload)
         self.goal.valueChanged.connect(self._preload)
         self.scene.textActivated.connect(self._place)
         for box in self.findChildren(NumberBox):
             box.valueChanged.connect(self._refresh)
+        for changed in (
+            self.family.currentTextChanged,
+            self.count.valueChanged,
+            self.averages.valueChanged,
+        ):
+            changed.connect(self.adviser.outcome.hide)
         self.standoffs.textChanged.connect(self._refresh)
         station.preferences.folder_changed.connect(self._refresh)
         station.changed.connect(self._follow_bench)
@@ -123,8 +141,9 @@ class JobForm(Card):
     def _job(self) -> Exposure | Continuous:
         mode, count = self.mode.currentText(), int(self.count.value())
         sample = self._station.preferences.folder, self.sample.text(), self.notes.toPlainText()
+        averages = int(self.averages.value()) or None
         if mode == CONTINUOUS:
-            return Continuous(*sample, window=count, replay=self.replay.isChecked())
+            return Continuous(*sample, count, self.replay.isChecked(), averages)
         here = mode == SINGLE or (mode == TIME_LAPSE and not self.standoffs.text().strip())
         times: dict[str, Any] = {
             "repeat": int(self.frames.value()) or None,
@@ -136,6 +155,7 @@ class JobForm(Card):
         return kind(
             *sample,
             count=count,
+            averages=averages,
             passes=int(self.passes.value()) if self._rows.isRowVisible(self.passes) else 1,
             masks=self.family.currentText(),
             standoffs_mm=() if here else parse_numbers(self.standoffs.text(), "stand-offs"),
@@ -143,6 +163,16 @@ class JobForm(Card):
             scene="complex" if mode == PHASE else "auto",
             refractive_index=self.index.value() if self.index.value() > 1 else None,
         )
+
+    def _apply(self, advice: RunAdvice) -> None:
+        self.family.setCurrentText(advice.masks)
+        for box, value in (
+            (self.count, advice.count),
+            (self.averages, advice.averages),
+            (self.passes, 1),
+        ):
+            box.setValue(value)
+        self._preload()
 
     def _preload(self) -> None:
         if self.goal.value() or self.family.currentText() == "adaptive":
@@ -179,6 +209,7 @@ class JobForm(Card):
             self._rows.setRowVisible(box, mode == TIME_LAPSE)
         for field in (self.family, self.goal, self.index):
             self._rows.setRowVisible(field, mode != CONTINUOUS)
+        self._rows.setRowVisible(self.adviser.controls, mode != CONTINUOUS)
         self.stop_early.setVisible(mode == SINGLE)
         self.replay.setVisible(mode == CONTINUOUS)
         triggered = bool(overview and overview.rate_hz)
@@ -189,15 +220,16 @@ class JobForm(Card):
         )
         self.folder.setText(name.replace("&", "&&") + " …")
         self.folder.setToolTip(plain_tip(f"Runs are saved in {folder}"))
-        self.duration.setText(self._duration(overview.mask_s) if overview else wording.UNKNOWN)
+        self.duration.setText(self._duration(overview) if overview else wording.UNKNOWN)
 
-    def _duration(self, mask_s: float) -> str:
+    def _duration(self, overview: Overview) -> str:
         try:
             job = self._job()
         except InputError:
             return wording.UNKNOWN
         if isinstance(job, Continuous):
             return "until stopped"
+        mask_s = overview.mask_s_with(job.averages)
         if isinstance(job, TimeLapse) and not job.repeat:
             return f"{wording.duration(Exposure.duration_s(job, mask_s))} a frame"
         runs = f" for {job.runs} runs" if job.runs > 1 and type(job) is Exposure else ""
