@@ -1,5 +1,7 @@
 """The entry point of `thzcam`."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import sys
@@ -12,6 +14,9 @@ from thzcam.errors import Error
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit. An error that a user can cause is one message, no traceback."""
+    # The libraries load a million objects, and to search those for cycles takes over a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # A Windows code page lacks λ, and most names.
