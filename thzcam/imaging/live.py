@@ -10,13 +10,13 @@ from pydantic import Field
 
 from thzcam.control import Control, Stop
 from thzcam.imaging.pipeline import Stages, run_pipeline
-from thzcam.imaging.request import Request, as_calibration
+from thzcam.imaging.request import Request
 from thzcam.imaging.solve.estimate import Effort
 from thzcam.readings.sources import Runs, as_runs
 from thzcam.results.result import Result
 from thzcam.retrieval.methods import DEFAULT_METHOD
 from thzcam.retrieval.sampler import Annealing
-from thzcam.storage.calibration import Calibration
+from thzcam.storage.calibration import Calibration, as_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import COLUMNS, Role, Run
 from thzcam.validation import Whole, valid

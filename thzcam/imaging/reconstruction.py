@@ -5,12 +5,12 @@ from typing import cast
 
 from thzcam.control import Control, OnProgress, Stop
 from thzcam.imaging.pipeline import run_pipeline
-from thzcam.imaging.request import Request, as_calibration
+from thzcam.imaging.request import Request
 from thzcam.readings.sources import Runs, as_runs
 from thzcam.results.measuring.regions import Region
 from thzcam.results.result import Result
 from thzcam.retrieval.methods import DEFAULT_METHOD
-from thzcam.storage.calibration import Calibration
+from thzcam.storage.calibration import Calibration, as_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 

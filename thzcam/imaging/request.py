@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import Any
 
 from pydantic import InstanceOf
@@ -12,7 +11,7 @@ from thzcam.optics.description import Distance
 from thzcam.results.grid import Grid
 from thzcam.results.measuring.regions import coverage_of
 from thzcam.retrieval.methods import DEFAULT_METHOD, DEVICES, METHODS, SCENES
-from thzcam.storage.calibration import Calibration, Placing, load_calibration
+from thzcam.storage.calibration import Calibration, Placing
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import RefractiveIndex, Run
 from thzcam.validation import Whole, check_fields
@@ -86,7 +85,3 @@ class Request:
 
 def _placing(run: Run) -> Placing:
     return Placing(run.optics, run.position_mm, run.info.calibration_uuid)
-
-
-def as_calibration(calibration: Calibration | StrPath | None) -> Calibration | None:
-    return load_calibration(calibration) if isinstance(calibration, str | PathLike) else calibration

@@ -16,6 +16,7 @@ from thzcam.optics.model import Optics
 from thzcam.optics.travel import SAME_PLACE_MM, StageAxis
 from thzcam.storage.files import StrPath
 from thzcam.storage.nexus import create_entry, open_entry, read_value, write_table
+from thzcam.validation import valid
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -148,3 +149,9 @@ def load_calibration(path: StrPath) -> Calibration:
         names = [f.name for f in fields(Calibration) if f.default is not None or f.name in entry]
         table = {name: read_value(entry[name]) for name in names}
         return Calibration(optics=Optics.from_settings(table.pop("optics")), **table)
+
+
+def as_calibration(given: Calibration | StrPath | None) -> Calibration | None:
+    if isinstance(given, Calibration | None):
+        return given
+    return load_calibration(valid("calibration", given, StrPath))

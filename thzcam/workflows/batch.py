@@ -17,7 +17,7 @@ from thzcam.results.export.formats import FORMATS, check_export, complete_export
 from thzcam.results.result import Result
 from thzcam.results.result_file import load_result
 from thzcam.retrieval.methods import DEFAULT_METHOD, METHODS
-from thzcam.storage.calibration import Calibration, load_calibration
+from thzcam.storage.calibration import as_calibration
 from thzcam.storage.files import StrPath, list_files, reporting
 from thzcam.storage.nexus import kind_of
 from thzcam.storage.run import Role, Run
@@ -186,8 +186,8 @@ def _portable(options: dict[str, Any]) -> dict[str, Any]:
     options = dict(options)
     if "method" in options:
         require_choice("method", options["method"], METHODS)
-    if not isinstance(calibration := options.get("calibration"), Calibration | None):
-        options["calibration"] = load_calibration(valid("calibration", calibration, StrPath))
+    if "calibration" in options:
+        options["calibration"] = as_calibration(options["calibration"])
     if isinstance(reference := options.get("reference"), str | PathLike):
         options["reference"] = read_header(reference).path.absolute()
     if "prior" in options:

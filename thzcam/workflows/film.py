@@ -7,13 +7,13 @@ from typing import Any
 
 from thzcam.control import Control, OnProgress, Stop
 from thzcam.errors import InputError
-from thzcam.imaging.request import Request, as_calibration
+from thzcam.imaging.request import Request
 from thzcam.imaging.series.joining import solve_series
 from thzcam.imaging.series.reel import Piece, Reel, Source
 from thzcam.imaging.series.solving import Solved
 from thzcam.readings.sources import Runs
 from thzcam.results.series.series import Series
-from thzcam.storage.calibration import Calibration
+from thzcam.storage.calibration import Calibration, as_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 from thzcam.storage.run_file import read_header

@@ -9,7 +9,7 @@ import numpy as np
 from thzcam.control import Control, Stop
 from thzcam.errors import InputError
 from thzcam.imaging.correct.observations import observe
-from thzcam.imaging.request import Request, as_calibration
+from thzcam.imaging.request import Request
 from thzcam.imaging.series.following import (
     MEMORY_BEATS,
     OPENING_BEATS,
@@ -31,7 +31,7 @@ from thzcam.retrieval.problem import at_best_level
 from thzcam.retrieval.sampler import Annealing, Sampler
 from thzcam.retrieval.scene_maps import RealMaps
 from thzcam.retrieval.threads import one_blas_thread
-from thzcam.storage.calibration import Calibration
+from thzcam.storage.calibration import Calibration, as_calibration
 from thzcam.storage.files import StrPath
 from thzcam.storage.run import Run
 
