@@ -39,6 +39,8 @@ class Critic(Protocol):
 
     def solve(self, problem: Problem, scene: Array) -> Array: ...
 
+    def scene(self, corrected: Corrected) -> Array: ...
+
     def expected_ssim(self, corrected: Corrected) -> float: ...
 
     def is_convinced(self, corrected: Corrected) -> bool:
@@ -55,9 +57,11 @@ class Step(NamedTuple):
     change: Values  # Of the vector.
     covariance: Values
 
-    @property
-    def chi2(self) -> float:
-        return float(self.change @ np.linalg.pinv(self.covariance, hermitian=True) @ self.change)
+    def chi2(self, group: Chosen) -> float:
+        """What this group of parameters would gain if it alone were free: Rao's score test."""
+        precision = np.linalg.pinv(self.covariance, hermitian=True)
+        slope = (precision @ self.change)[group]
+        return float(slope @ np.linalg.pinv(precision[np.ix_(group, group)]) @ slope)
 
 
 @dataclass(frozen=True, eq=False)

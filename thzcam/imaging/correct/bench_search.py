@@ -26,33 +26,46 @@ _WELL_FITTED = 0.2  # The relative error that a right bench leaves of a busy sce
 # On a right bench, no small move lowers the cost below the first less the second over the root of
 # the readings.
 _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
-_CHI2_PER_PARAMETER = 1.5  # Right benches stay below it: benchmarks/rough_benches.py.
+_USUAL_CHI2 = 1.5
+_CLEARLY_LESS = 0.7  # Of the expected error, so that the sampler's own scatter cannot do it.
 _EDGE_PHASE_RAD = 1.4  # Between starts of the wavefront, each of which draws in about half of that.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
 _DOUBT_DRAWS = 4  # As many as the sampler has chains.
 
 
-def is_at_odds(entered: BenchFit) -> bool:
-    """The linear test: whether the misfit looks like an error of the parameters.
+def odds_against(entered: BenchFit, scene: Array) -> float:
+    """The linear test: how much the misfit of a scene looks like an error of some parameters.
 
-    It is blind to a gap where none was entered, since a gap changes a real scene in second order.
+    Three right benches in four stay below 1, and nearly all below 3: benchmarks/rough_benches.py.
     """
-    in_contact = "standoff_mm" in entered.space.names and not entered.parameters.standoff_mm
-    return in_contact or entered.brightened().step.chi2 > _CHI2_PER_PARAMETER * len(entered.vector)
+    names = entered.space.names
+    if "standoff_mm" in names and not entered.parameters.standoff_mm:
+        return np.inf  # A gap changes a real scene only in second order, so it cannot be ruled out.
+    step = replace(entered, solved=scene).brightened().step
+    groups = (np.isin(names, members) for members in GROUPS.values())
+    return max((step.chi2(g) / (_USUAL_CHI2 * (1 + g.sum())) for g in groups if g.any()), default=0)
 
 
-def better_bench(entered: BenchFit, critic: Critic | None) -> BenchFit | None:
-    if not _is_suspect(entered):
+def better_bench(entered: BenchFit, critic: Critic | None, suspect: bool) -> BenchFit | None:
+    if not (suspect or _gains_by_small_moves(entered)):
         return None
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
     near = entered.descended(_STEPS)
     best = _settled(near)
     if not critic or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)
-    if best.beats(entered) and best.corrected.quick.predicts:
+    if _is_better(best, entered, critic) and best.corrected.quick.predicts:
         return best
     best = with_best_blur(entered, critic)  # All the other freedom may have hidden it.
     return best if best.is_blurred else None
+
+
+def _is_better(fit: BenchFit, entered: BenchFit, critic: Critic | None) -> bool:
+    """Where total variation gains no more than chance allows, the prior may still be sure."""
+    if fit.beats(entered) or not critic or fit.score > entered.score:
+        return fit.beats(entered)
+    before, after = (1 - critic.expected_ssim(each.corrected) for each in (entered, fit))
+    return after < _CLEARLY_LESS * before
 
 
 def _settled(fit: BenchFit) -> BenchFit:
@@ -63,7 +76,7 @@ def _settled(fit: BenchFit) -> BenchFit:
     return fit
 
 
-def _is_suspect(entered: BenchFit) -> bool:
+def _gains_by_small_moves(entered: BenchFit) -> bool:
     """Whether a few small moves lower the cost, so that a search may pay."""
     optics, count = entered.corrected.observations.optics, entered.corrected.used.sum()
     step_mm = np.ptp(entered.space.standoff_range_mm) / (_STANDOFF_TRIALS - 1)

@@ -4,12 +4,7 @@ from dataclasses import replace
 
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.imaging.correct.bench_notes import bench_notes
-from thzcam.imaging.correct.bench_search import (
-    better_bench,
-    doubt_of,
-    is_at_odds,
-    polished,
-)
+from thzcam.imaging.correct.bench_search import better_bench, doubt_of, odds_against, polished
 from thzcam.imaging.correct.bench_space import space_of
 from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults, with_entered_echo
 from thzcam.imaging.correct.observations import Observations
@@ -18,6 +13,7 @@ from thzcam.imaging.request import Request
 from thzcam.notes import Note
 from thzcam.storage.run import Role
 
+_SUSPECT_ODDS, _PLAIN_ODDS = 1.8, 3.0  # Of the prior's scene, and of the quick fit's.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
@@ -29,13 +25,13 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
         return with_bench_fitted(with_entered_echo(find_faults, observations, True), request)
     entered = with_entered_echo(find_faults, observations, False)
     start = _start(entered, request)
-    # Without a sign in the misfit, the entered bench is the one to beat.
-    at_odds = start and is_at_odds(replace(start, solved=entered.quick.scene))
-    favoured = None if at_odds else critic
-    if favoured and favoured.is_convinced(entered):
+    odds = odds_against(start, entered.quick.scene) if start else 0.0
+    if critic and odds < 1 and critic.is_convinced(entered):
         return entered
-    better = start and better_bench(start, critic)
-    real = _finished(entered, better, critic)
+    # Without a plain sign in the misfit, the entered bench is the one to beat.
+    favoured = critic if odds < _PLAIN_ODDS else None
+    suspect = start and favoured and odds_against(start, favoured.scene(entered)) > _SUSPECT_ODDS
+    real = _finished(entered, start and better_bench(start, critic, bool(suspect)), critic)
     if favoured and favoured.expected_ssim(entered) >= favoured.expected_ssim(real):
         real = entered
     phase, of_sample = PhaseSigns.of(entered, real), is_of_sample(entered)
@@ -51,7 +47,7 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
     start = _start(entered, request)
-    return _finished(entered, start and better_bench(start, None), None)
+    return _finished(entered, start and better_bench(start, None, suspect=False), None)
 
 
 def _start(entered: Corrected, request: Request) -> BenchFit | None:

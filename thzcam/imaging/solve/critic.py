@@ -31,6 +31,9 @@ class LearnedCritic:
     def _estimate(self, corrected: Corrected) -> Estimate:
         return first_estimate(corrected, self._request)
 
+    def scene(self, corrected: Corrected) -> Array:
+        return self.estimate(corrected).amplitude.astype(np.float32)
+
     def expected_ssim(self, corrected: Corrected) -> float:
         return self._signs(corrected).expected_ssim
 
