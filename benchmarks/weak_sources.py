@@ -10,7 +10,7 @@ import thzcam
 from thzcam.workflows.check.advice import LAWS, Law
 from thzcam.workflows.parallel import parallel_map
 
-SAMPLES = ("letters", "gear", "phantom", "horse", "leaf", "washers")
+SAMPLES = ("letters", "coin")  # A stencil, and a shaded body.
 NOISES = (5, 15, 60, 300)
 # Side and count.
 RUNS = dict.fromkeys(LAWS, ((28, 49), (28, 196), (28, 784), (28, 3000), (64, 256), (64, 1500)))
@@ -28,13 +28,13 @@ def trial(job: tuple) -> tuple[float, float, float]:
 
 
 def fit(family: str) -> None:
-    cells = [cell for cell in product(RUNS[family], NOISES) for _ in range(2)]
-    jobs = [(family, *cell, seed + seed // len(SAMPLES)) for seed, cell in enumerate(cells)]
+    cells = [cell for cell in product(RUNS[family], NOISES) for _ in SAMPLES]
+    jobs = [(family, *cell, seed) for seed, cell in enumerate(cells)]
     stated, error, _ = np.transpose(list(parallel_map(trial, jobs)))
     pixels, counts, snrs = np.transpose([(side**2, count, snr) for (side, count), snr in cells])
 
     def misses(law: Law) -> np.ndarray:
-        return np.log(Law(*law).uncertainty(pixels, counts, snrs) / stated)
+        return np.log(Law(*law).uncertainty(pixels, counts, snrs) / error)
 
     law = least_squares(misses, LAWS[family], bounds=(0, 2)).x
     low, high = np.quantile(error / stated, [0.05, 0.95])

@@ -1,8 +1,10 @@
+import gc
 import os
 
 # Set before the libraries load: the tests run one process on each core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+gc.set_threshold(100_000)  # As the commands do.
 
 import pytest
 from hypothesis import settings

@@ -34,6 +34,8 @@ _COMPLEX = Effort(Annealing(0.6, 0.035, steps=60, averaged_steps=10, inner_steps
 _COMPLEX_TV_STEPS = 200
 # With about half of the structure in doubt, the prior says more than the data.
 _GUESSWORK = (0.45, 0.55)
+# Over this range of doubt, the draws come to share more of their error: benchmarks/weak_sources.py.
+_HAZY, _HAZY_ERROR_PER_SD = (0.25, 0.55), 1.5
 _DARK = 0.35  # The prior has seen few scenes that peak below this, so it gets them brightened.
 
 
@@ -75,15 +77,16 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
         sampled = _sample(corrected, request, _IN_DOUBT, None)
         assert sampled.amplitude_sd is not None
         doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
-    sd = np.hypot(sampled.amplitude_sd, corrected.doubt)
+    sd = sampled.amplitude_sd * np.interp(doubt, _HAZY, (1, _HAZY_ERROR_PER_SD))
+    amplitude, notes = sampled.amplitude, sampled.notes
+    if share := float(np.interp(doubt, _GUESSWORK, (0, 1))):
+        text = f"The prior would be guessing, so {share:.0%} of this image is that of method tv."
+        amplitude = (1 - share) * amplitude + share * _tv(corrected).amplitude
+        notes = (Note(text, "faded-to-tv"),)
+    sd = np.sqrt(sd**2 + corrected.doubt**2 + (amplitude - sampled.amplitude) ** 2)
     # Nothing between 0 and 1 scatters by more than a half.
-    full = 1.0 if corrected.observations.absolute else plateau(sampled.amplitude) or 1.0
-    sampled = replace(sampled, amplitude_sd=np.minimum(sd, full / 2))
-    if not (share := float(np.interp(doubt, _GUESSWORK, (0, 1)))):
-        return sampled
-    text = f"The prior would be guessing, so {share:.0%} of this image is that of the method tv."
-    amplitude = (1 - share) * sampled.amplitude + share * _tv(corrected).amplitude
-    return replace(sampled, amplitude=amplitude, notes=(Note(text, "faded-to-tv"),))
+    full = 1.0 if corrected.observations.absolute else plateau(amplitude) or 1.0
+    return replace(sampled, amplitude=amplitude, amplitude_sd=sd.clip(max=full / 2), notes=notes)
 
 
 def explains(sampled: Estimate, corrected: Corrected) -> bool:

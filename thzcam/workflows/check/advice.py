@@ -37,7 +37,7 @@ class Law(NamedTuple):
         return both / np.hypot(1, both / MOST_UNCERTAINTY)
 
 
-# Fitted to varied samples: `python benchmarks/weak_sources.py` prints them.
+# Fitted to the true errors of two samples: `python benchmarks/weak_sources.py` prints them.
 LAWS = {
     "bernoulli": Law(0.1, 0.7, 0.6, 0.05, 0.6, 1.0),
     "smooth": Law(0.07, 0.6, 0.6, 0.035, 0.6, 0.7),
