@@ -4,7 +4,6 @@ import os
 # Set before the libraries load: the tests run one process on each core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-gc.set_threshold(100_000)  # As the commands do.
 
 import pytest
 from hypothesis import settings
@@ -12,6 +11,7 @@ from hypothesis import settings
 import thzcam
 from thzcam.cli.main import main
 
+gc.set_threshold(100_000)  # As the commands do.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

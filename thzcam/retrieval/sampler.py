@@ -22,7 +22,8 @@ _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
 # The draws agree more than they should, most where the prior decides: benchmarks/rough_benches.py.
 _ERROR_PER_SPREAD = (2.0, 1.45)
 _MEMORY = 0.5  # How much of a correction is applied again in the next step.
-_GAIN, _LEADING_GAIN, _MOST_GAIN = 0.75, 0.8, (3.0, 2.3)  # Of the overshoot; quiet to noisy.
+_GAIN, _LEADING_GAIN = 0.75, 0.8  # Of the overshoot,
+_MOST_GAIN, _MOST_GAIN_IF_FEW = 2.3, 3.0  # which may be larger if a few quiet readings are all.
 _SATURATED, _HEADROOM_RATE = 0.88, 3.0  # From which level, and how fast, a map's scale follows.
 
 
@@ -61,6 +62,8 @@ class Sampler:
         ridge_share, inner_steps = 1.0, annealing.inner_steps
         if spectrum.steep:  # There is less overshoot to offset, and the steps converge more slowly.
             ridge_share, inner_steps = _STEEP_RIDGE_SHARE, max(inner_steps, _STEEP_INNER_STEPS)
+        few = _GAIN * math.sqrt(self._maps[0].size / problem.degrees_of_freedom)
+        most_gains = (min(max(few, _MOST_GAIN), _MOST_GAIN_IF_FEW), _MOST_GAIN)
         coarse = 1 - np.sqrt(spectrum.rest_mean / spectrum.values)
         sigmas = np.geomspace(annealing.first_sigma, annealing.last_sigma, annealing.steps).tolist()
         for done, sigma in enumerate(sigmas, 1):
@@ -70,7 +73,7 @@ class Sampler:
             ridge = ridge * ridge_share + least_ridge
             # The prior keeps little of a change that lies in few of all directions, so overshoot.
             seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size
-            gain = min(max(_GAIN / math.sqrt(max(seen, 1e-6)), 1), _between(_MOST_GAIN, noisiness))
+            gain = min(max(_GAIN / math.sqrt(max(seen, 1e-6)), 1), _between(most_gains, noisiness))
             scenes, tangents = form.scenes(self._maps)
             jacobian = Jacobian(problem, problem.fields(scenes), tangents)
             change, left = _ridge_step(jacobian, spectrum, ridge, inner_steps)

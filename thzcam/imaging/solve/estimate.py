@@ -77,6 +77,7 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
         sampled = _sample(corrected, request, _IN_DOUBT, None)
         assert sampled.amplitude_sd is not None
         doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
+    assert sampled.amplitude_sd is not None
     sd = sampled.amplitude_sd * np.interp(doubt, _HAZY, (1, _HAZY_ERROR_PER_SD))
     amplitude, notes = sampled.amplitude, sampled.notes
     if share := float(np.interp(doubt, _GUESSWORK, (0, 1))):
