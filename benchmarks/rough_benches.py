@@ -24,10 +24,14 @@ FAULTS = {"drift", "lag", "spikes"}
 
 
 def trial(seed: int, method: str) -> dict:
-    """A fifth of the benches are right, half have one trouble, and the rest two."""
+    """A fifth of the benches are right, half have one trouble, and the rest two.
+
+    Half of the right ones have a larger grid, on which a fit of the bench would take long.
+    """
     rng, troubles = np.random.default_rng([seed, 1]), list(TROUBLES)[1:]
     chosen = rng.choice(troubles, rng.choice(3, p=[0.2, 0.5, 0.3]), replace=False).tolist()
-    case, started_s = draw(seed, *chosen or ["none"]), time.process_time()
+    large = {} if chosen or seed % 2 else {"side": 64, "count": int(rng.choice([250, 500, 1000]))}
+    case, started_s = draw(seed, *chosen or ["none"], **large), time.process_time()
     stages = run_pipeline([case.run], Request(method), Control())
     result, quick = stages.result, stages.corrected.quick
     scale = np.vdot(result.image, case.truth) / np.vdot(result.image, result.image)

@@ -12,7 +12,7 @@ from thzcam.retrieval.operators import bench_operator
     "changes",
     [
         {"shape": (7, 12)},
-        {"shape": (50, 45), "standoff_mm": 0},
+        {"shape": (66, 45), "standoff_mm": 0},
         {"shape": (9, 6), "leak": 0.2 - 0.1j, "blur_mm": 0.2, "beam_tilt_deg": (1, 2)},
         {"shape": (9, 6), "leak": 0.2, "holder": "none"},
         {"shape": (9, 6), "detection": "bucket", "holder": "none"},

@@ -11,7 +11,7 @@ from thzcam.errors import InputError
 
 Field = NDArray[Any]
 _MAX_ORDER, _MAX_NODES_2D = 1024, 16_384
-_MAX_SIDE_FOR_MATRICES = 48  # Up to here they beat the FFT.
+_MAX_SIDE_FOR_MATRICES = 64  # Up to here they beat the FFT.
 
 
 class Convolution:

@@ -12,11 +12,11 @@ from thzcam.retrieval.tv_denoising import denoise, new_dual, total_variation
 from thzcam.retrieval.whitening import Spectrum
 
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
-STEPS = 24
-_STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 0.95, 0.93, 0.35
+STEPS = 20
+_STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 1.05, 0.94, 0.35
 # The penalty follows the misfit, and so the noise, but keeps above a share of the readings'
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
-_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.02, 0.11)
+_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.025, 0.115)
 _DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
 _DARK_SHARE = 0.1  # With fewer dark pixels the scene is an open beam, in which it would dig holes.
 _MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.

@@ -30,7 +30,7 @@ class QuickFit:
     def fit(self) -> TvFit:
         steps = _COMPLEX_STEPS if self.is_complex else STEPS
         if self.start is not None:
-            steps //= 4
+            steps //= 3
         return solve_tv(
             self.problem,
             is_complex=self.is_complex,
