@@ -32,6 +32,10 @@ _LEAST_SAMPLING_FOR_BLUR = 1 / 3
 _MAX_BUCKET_ENTRIES = 2**20  # A bucket's model propagates every mask again for each trial.
 
 
+def can_show_blur(corrected: Corrected) -> bool:
+    return corrected.count >= _LEAST_SAMPLING_FOR_BLUR * corrected.quick.problem.pixels
+
+
 def space_of(corrected: Corrected, may_refocus: bool) -> Space:
     observations = corrected.observations
     optics, readings = observations.optics, observations.readings
@@ -61,7 +65,7 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
         free -= {"standoff_mm"}
     if observations.absolute:  # The gain has a unit, which depends on the exponent.
         free -= {"log_exponent"}
-    if corrected.count < _LEAST_SAMPLING_FOR_BLUR * corrected.quick.problem.pixels:
+    if not can_show_blur(corrected):
         free -= {"blur_mm2"}
     spreads = Parameters(**{name: getattr(widest, name) * shares[name] for name in free})
     nearest_mm = max(0.0, optics.standoff_mm - reach_mm)

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from thzcam.imaging.correct.bench_space import can_show_blur
 from thzcam.imaging.correct.faults import Corrected
 from thzcam.imaging.judge.risk import Signs
 from thzcam.imaging.request import Request
@@ -39,7 +40,8 @@ class LearnedCritic:
 
     def is_convinced(self, corrected: Corrected) -> bool:
         signs = self._signs(corrected)
-        return signs.expected_ssim > _CONVINCING_SSIM and signs.sharpness > _UNBLURRED
+        may_be_blurred = signs.sharpness < _UNBLURRED and can_show_blur(corrected)
+        return signs.expected_ssim > _CONVINCING_SSIM and not may_be_blurred
 
     def can_draw(self, corrected: Corrected) -> bool:
         return explains(self.estimate(corrected), corrected)
