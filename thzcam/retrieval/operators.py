@@ -37,6 +37,12 @@ class Operator(ABC):
     def open_response(self) -> Array:
         return np.asarray(self.forward(np.ones((1, *self.shape), np.float32))[0])
 
+    @cached_property
+    def leading_fields(self) -> Array:
+        """About the strongest singular vector: the fields of the scene that all masks see best."""
+        best_seen = self.transpose(np.ones((1, len(self.background)), np.float32)).conj()
+        return np.asarray(self.forward(best_seen / (abs(best_seen).max() + 1e-30))[0])
+
 
 class MatrixOperator(Operator):
     def __init__(

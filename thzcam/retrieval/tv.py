@@ -18,7 +18,7 @@ _STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 1.05, 0.94, 0.35
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
 _PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.025, 0.115)
 _DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
-_DARK_SHARE = 0.1  # With fewer dark pixels the scene is an open beam, in which it would dig holes.
+_OPEN_BEAM, _STENCIL = 0.25, 0.55  # Shares of dark pixels. In an open beam it would dig holes.
 _MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.
 _REAL_TANGENTS = np.ones((1, 1, 1, 1), np.float32)
 _COMPLEX_TANGENTS = np.array([1, 1j], np.complex64).reshape(1, 2, 1, 1)
@@ -85,9 +85,8 @@ def solve_tv(
         noise = _PENALTY_PER_MISFIT * min(_size(misfit, weighted), flat_size)
         weight = step * metric.gradient_noise * max(noise, share * contrast) + float(TINY)
         dark_share = np.count_nonzero(maps < maps.max() / 2) / maps.size
-        darkening = min(
-            darkness * min(1, dark_share / _DARK_SHARE) * weight, _MAX_DARKENING * level
-        )
+        opaque = min(max((dark_share - _OPEN_BEAM) / (_STENCIL - _OPEN_BEAM), 0), 1)
+        darkening = min(darkness * opaque * weight, _MAX_DARKENING * level)
         noisy = ahead + step * jacobian.pull(weighted)[0] - darkening
         previous, maps = maps, denoise(noisy, dual, weight, floor, ceiling)
         ahead = maps + _MOMENTUM * (maps - previous)

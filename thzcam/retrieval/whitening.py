@@ -55,8 +55,11 @@ class Spectrum:
         if extra_rank:
             probes = problem.relevant(np.vstack([means, random[1:]]))
             images = jacobian.push(jacobian.pull(probes))
-        else:  # A brighter scene is close enough to the leading direction.
-            images = jacobian.push_fields(means * problem.operator.open_response)
+        else:
+            fields = means * problem.operator.leading_fields
+            images = jacobian.push_fields(
+                fields if problem.linear else np.vstack([fields, 1j * fields])
+            )
         basis = problem.relevant(np.linalg.qr(images.T)[0].T)
 
         probe = problem.relevant(random[:1])

@@ -8,6 +8,7 @@ import numpy as np
 
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.imaging.correct.blur_search import BLURS_PX, blurred, with_best_blur
+from thzcam.imaging.correct.wavefront_search import by_trial, wavefronts
 from thzcam.optics.parameters import GROUPS, Parameters, Space
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
@@ -28,7 +29,6 @@ _WELL_FITTED = 0.2  # The relative error that a right bench leaves of a busy sce
 _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
 _USUAL_CHI2 = 1.5
 _CLEARLY_LESS = 0.7  # Of the expected error, so that the sampler's own scatter cannot do it.
-_EDGE_PHASE_RAD = 1.4  # Between starts of the wavefront, each of which draws in about half of that.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
 _DOUBT_DRAWS = 4  # As many as the sampler has chains.
 
@@ -89,6 +89,7 @@ def _gains_by_small_moves(entered: BenchFit) -> bool:
         yield from entered.along("standoff_mm", optics.standoff_mm + step_mm * steps)
         yield from _echoes(entered)
         yield from blurred(entered, BLURS_PX[2:3])
+        yield by_trial(entered)
 
     share = _SUSPECT - _SUSPECT_BY_CHANCE / np.sqrt(count)
     return any(trial.cost < share * entered.cost for trial in trials())
@@ -98,6 +99,8 @@ def _search(entered: BenchFit, near: BenchFit, further: BenchFit) -> BenchFit:
     rough = replace(_reset(near, _OF_WAVE), held=_COSTLY)
     starts = [*_foci(rough), *sorted(_echoes(rough), key=lambda fit: fit.cost)[:1]]
     best = _best([near, further, *(start.descended(_STEPS) for start in starts)])
+    if (tried := by_trial(rough)) is not rough:
+        best = _best([best, by_trial(tried.descended(_STEPS))])
     # Under a strong tilt the leak that those steps found is itself false, so start without it too.
     best = _with_other_wavefront(best, replace(entered, held=_COSTLY), rings=2)
     if best.corrected.quick.relative_error > _WELL_FITTED:
@@ -130,12 +133,12 @@ def doubt_of(fit: BenchFit) -> Array:
 
 
 def _with_other_wavefront(best: BenchFit, base: BenchFit, rings: int) -> BenchFit:
-    starts = sorted(map(base.at, _wavefronts(base, rings)), key=lambda fit: fit.cost)[:_RIVALS]
+    starts = sorted(map(base.at, wavefronts(base, rings)), key=lambda fit: fit.cost)[:_RIVALS]
     trials = [start.descended(2) for start in starts if start.cost < _WITHIN_REACH * base.cost]
     trial = min(trials, key=lambda fit: fit.cost, default=None)
     if trial is None or trial.cost > _WITHIN_REACH**2 * best.cost:
         return best
-    return _best([best, _foci(trial)[0].descended(_STEPS)])
+    return _best([best, by_trial(_foci(trial)[0].descended(_STEPS))])
 
 
 def _reset(fit: BenchFit, names: tuple[str, ...]) -> BenchFit:
@@ -183,33 +186,3 @@ def _evident(fit: BenchFit) -> tuple[Space, Values]:
     spreads = Parameters(*fit.space.spreads * np.isin(Parameters._fields, names[kept]))
     space = Space(fit.space.entered, spreads, fit.space.standoff_range_mm)
     return space, space.origin + moved[kept]
-
-
-def _wavefronts(fit: BenchFit, rings: int) -> Iterator[Values]:
-    """Tilts on rings and on the stripes that they leave in the readings, and two curvatures."""
-    optics, here = fit.corrected.observations.optics, fit.parameters
-    if "tilt_down_deg" not in fit.space.names:
-        return
-    k, half_mm = 2 * np.pi / optics.wavelength_mm, max(optics.shape) * optics.pixel_mm / 2
-    places = [n * np.exp(2j * np.pi * np.arange(6 * n) / (6 * n)) for n in range(1, rings + 1)]
-    ring = _EDGE_PHASE_RAD / (k * half_mm) * np.concatenate(places)
-    stripes = _stripes_per_mm(fit) * optics.wavelength_mm
-    for tilt in np.degrees(1) * np.r_[[stripes, -stripes] if stripes else [], ring]:
-        down, across = here.tilt_down_deg + tilt.real, here.tilt_across_deg + tilt.imag
-        yield fit.space.vector(here._replace(tilt_down_deg=down, tilt_across_deg=across))
-    for sign in (1, -1):
-        curvature = here.curvature_per_mm + sign * 2 * _EDGE_PHASE_RAD / (k * half_mm**2)
-        yield fit.space.vector(here._replace(curvature_per_mm=curvature))
-
-
-def _stripes_per_mm(fit: BenchFit) -> complex:
-    """The strongest wave, down + i across, in what each mask pixel adds to the readings."""
-    observations, problem = fit.corrected.observations, fit.corrected.quick.problem
-    shape, part = observations.optics.shape, observations.readings.parts[0]
-    chosen = (problem.used & observations.readings.coding)[part]
-    excess = (problem.readings[part] - problem.readings[part][chosen].mean()) * chosen
-    sketch = observations.stacks[0].combined(excess[None])
-    side = 4 * max(shape)
-    power = abs(np.fft.fft2(sketch.real.reshape(shape), (side, side)))
-    frequencies = np.fft.fftfreq(side, observations.optics.pixel_mm)
-    return complex(*frequencies[list(np.unravel_index(power.argmax(), power.shape))])

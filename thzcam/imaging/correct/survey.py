@@ -30,19 +30,22 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
         return entered
     # Without a plain sign in the misfit, the entered bench is the one to beat.
     favoured = critic if odds < _PLAIN_ODDS else None
-    suspect = start and favoured and odds_against(start, favoured.scene(entered)) > _SUSPECT_ODDS
+    phase = PhaseSigns.of(entered)
+    suspect = phase.shifted or (
+        start and favoured and odds_against(start, favoured.scene(entered)) > _SUSPECT_ODDS
+    )
     real = _finished(entered, start and better_bench(start, critic, bool(suspect)), critic)
     if favoured and favoured.expected_ssim(entered) >= favoured.expected_ssim(real):
         real = entered
-    phase, of_sample = PhaseSigns.of(entered, real), is_of_sample(entered)
+    evident, of_sample = phase.is_evident(real), is_of_sample(entered)
     # Behind a stencil, a phase is more likely the beam's.
-    wanted = phase.of_plastic or (phase.evident and of_sample)
+    wanted = phase.is_of_plastic(real) or (evident and of_sample)
     if wanted and request.scene == "auto" and not request.published:
         noted = replace(entered.observations, notes=(*observations.notes, _FOUND_PHASE))
         plastic = with_bench_fitted(find_faults(noted, is_complex=True), request)
         if of_sample or not critic or critic.can_draw(plastic):
             return plastic
-    return replace(real, shifts_phase=True) if phase.evident else real
+    return replace(real, shifts_phase=True) if evident else real
 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
