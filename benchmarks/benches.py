@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scenes import paper_optics, shaded, varied
+from scenes import in_open_beam, paper_optics, shaded, varied
 from scipy.ndimage import gaussian_filter
 
 import thzcam
@@ -66,7 +66,7 @@ TROUBLES: dict[str, Callable[[Random], Changes]] = {
 }
 
 
-_scenes = cache(lambda: varied() | shaded() | {"empty beam": "empty"})
+_scenes = cache(lambda: varied() | shaded() | in_open_beam() | {"empty beam": "empty"})
 
 
 class Case(NamedTuple):

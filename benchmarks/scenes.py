@@ -69,8 +69,17 @@ def shaded() -> dict[str, np.ndarray]:
     }
 
 
+def in_open_beam() -> dict[str, np.ndarray]:
+    """Small parts with the beam passing all around them."""
+    parts = {name: varied()[name] for name in ("horse", "gear", "washers", "grey steps")}
+    return {
+        f"small {name}": 1 - np.pad(transform.resize(part, (160, 160)), (SIDE - 160) // 2)
+        for name, part in parts.items()
+    }
+
+
 def unfamiliar() -> dict[str, np.ndarray]:
-    """Unlike anything that the prior was trained on."""
+    """Patterns from edge to edge, which leave a prior little to go by."""
     rng = np.random.default_rng(0)
     return {
         "random tiles": np.kron(rng.random((7, 7)), np.ones((36, 36))),
