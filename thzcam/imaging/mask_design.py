@@ -16,7 +16,7 @@ from thzcam.retrieval.levels import is_mostly_open
 from thzcam.retrieval.operators import Array
 
 # These were searched on the scenes of benchmarks/masks.py.
-_COPIES, _REACH_PX = 8, 4.0  # Of each draw, and how far its doubts stay related.
+_COPIES, _REACH_PX = 12, 4.0  # Of each draw, and how far its doubts stay related.
 _REMEMBERED = 64  # Older masks are coarse, and see little of the doubt that is left.
 _ROUNDS = 4  # Of each power iteration.
 _READINGS_TO_KNOW_NOISE = 100  # With fewer, what the prior misses passes for noise.

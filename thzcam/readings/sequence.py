@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from thzcam.errors import InputError
 from thzcam.readings.lockin_phase import Values, signal_of
 from thzcam.readings.mask_traits import MaskTraits
-from thzcam.readings.noise import robust_sd
+from thzcam.readings.noise import noise_of_steady, robust_sd
 from thzcam.storage.run import Role, Run
 
 Chosen = NDArray[np.bool_]
 SPIKE_SD = 5.0  # Gaussian noise passes this once in 17 runs of the greatest length.
 # A pause is longer than both this time, in which a source hardly drifts, and this many readings.
 _PAUSE_S, _PAUSE_GAPS = 5.0, 20
+_MIN_REPEATS = 3
 _MIN_STRETCH = 10  # A shorter one cannot vouch for a level of its own.
 
 
@@ -73,6 +74,11 @@ class Readings:
             for role in (Role.OPEN_REFERENCE, Role.CLOSED_REFERENCE)
         )
         return [group for group in groups if len(group)]
+
+    def noise(self, values: Values, chosen: Chosen) -> float:
+        """Of the steadiest kind of reference, so seldom too much; 0 if there are too few."""
+        repeats = (values[group] for group in self.references(chosen) if len(group) >= _MIN_REPEATS)
+        return min(map(noise_of_steady, repeats), default=0.0)
 
     def previous(self, values: Values) -> Values:
         """The value before each. What came before a stretch is not known, so its first stands."""

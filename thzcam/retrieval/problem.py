@@ -25,6 +25,7 @@ class Problem:
     used: NDArray[np.bool_]  # The other readings have no say, but must be finite.
     linear: bool = False
     nuisance: Array | None = None  # (terms, count): any mixture of these may add to the readings.
+    least_noise: float = 0.0  # Of a reading. A scene can follow a few readings, noise and all.
 
     @property
     def pixels(self) -> int:
@@ -44,6 +45,11 @@ class Problem:
         if self.linear:
             return np.ones(len(self.used), np.float32)
         return np.asarray(2 * np.maximum(self.amplitudes, self._dim_amplitude))
+
+    @cached_property
+    def least_variance(self) -> float:
+        """Of a misfit."""
+        return float(np.mean((self.least_noise / self.reading_scale[self.used]) ** 2))
 
     def fields(self, scenes: Array) -> Array:
         return np.asarray(self.operator.forward(scenes) + self.operator.background)

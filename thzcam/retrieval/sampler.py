@@ -15,7 +15,7 @@ from thzcam.retrieval.whitening import Spectrum
 Denoise = Callable[[Array, float], Array]
 
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
-_RIDGE_PER_NOISE = (3.0, 4.5)  # From quiet to noisy readings. It offsets memory and overshoot.
+_RIDGE_PER_NOISE = (2.0, 4.0)  # From quiet to noisy readings. It offsets memory and overshoot.
 _USUAL_ERROR = 0.3  # Of a first image. Readings are noisy if they cannot show so much.
 _STEEP_RIDGE_SHARE, _STEEP_INNER_STEPS = 0.55, 5
 _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
@@ -85,7 +85,9 @@ class Sampler:
             factors = form.rescale(self._headroom(change))
             correction = (_MEMORY * correction + gain * change) * factors
             noisy = self._maps * factors + correction + self._noise(sigma, correction)
-            self._maps = self._denoise(noisy, sigma)
+            # Each step shows the prior the scene from another side, which evens out its errors.
+            clean = self._denoise(np.rot90(noisy, done, (2, 3)).copy(), sigma)
+            self._maps = np.rot90(clean, -done, (2, 3))
             history = [*history, self.draws][-annealing.averaged_steps :]
             checkpoint((done, annealing.steps))
         draws, self.noise_variance = np.concatenate(history), noise

@@ -17,6 +17,7 @@ _STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 1.05, 0.94, 0.35
 # The penalty follows the misfit, and so the noise, but keeps above a share of the readings'
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
 _PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.025, 0.115)
+_OVER_NOISE = 1.6  # The least misfit that counts, over the known noise.
 _DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
 _OPEN_BEAM, _STENCIL = 0.25, 0.55  # Shares of dark pixels. In an open beam it would dig holes.
 _MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.
@@ -72,6 +73,7 @@ def solve_tv(
 
     flat_size = metric.size(linearised(flat).misfit)
     contrast = flat_size * (4 * problem.degrees_of_freedom / problem.pixels) ** -0.3
+    least_size = _OVER_NOISE * math.sqrt(problem.least_variance * problem.degrees_of_freedom)
     maps = ahead = flat if start is None else _maps(start, is_complex)
     step, dual, last = _STEP_SIZE / metric.curvature, new_dual(maps), None
     for share in np.geomspace(*_PENALTY_PER_CONTRAST, steps).tolist():
@@ -82,7 +84,7 @@ def solve_tv(
             moved, bend = ahead - last[0], _size(misfit - last[1], weighted - last[2]) ** 2
             step = min(step, (float(np.vdot(moved, moved)) + 1e-6) / (bend + 1e-20))
         last = ahead, misfit, weighted
-        noise = _PENALTY_PER_MISFIT * min(_size(misfit, weighted), flat_size)
+        noise = _PENALTY_PER_MISFIT * max(min(_size(misfit, weighted), flat_size), least_size)
         weight = step * metric.gradient_noise * max(noise, share * contrast) + float(TINY)
         dark_share = np.count_nonzero(maps < maps.max() / 2) / maps.size
         opaque = min(max((dark_share - _OPEN_BEAM) / (_STENCIL - _OPEN_BEAM), 0), 1)

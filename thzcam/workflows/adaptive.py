@@ -14,8 +14,8 @@ from thzcam.retrieval.threads import one_blas_thread
 from thzcam.storage.run import Role, Run
 
 # Batches grow with the run, so that a long one needs few of them.
-_FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 8, 5, 1 / 5
-_EFFORT = Effort(Annealing(0.6, 0.05, steps=10, averaged_steps=1), chains=16)
+_FIRST_BATCH, _LEAST_BATCH, _BATCH_SHARE = 4, 3, 1 / 8
+_EFFORT = Effort(Annealing(0.8, 0.05, steps=10, averaged_steps=1, inner_steps=4), chains=12)
 
 
 class Adaptive(MaskSource):

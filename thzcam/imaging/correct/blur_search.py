@@ -8,8 +8,8 @@ from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 
 BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than the cost's noise.
 # Shaded scenes, such as photographs, gain a few per cent from a false blur. Between these shares of
-# the score, it must halve the error that the prior expects.
-_PROVEN, _POSSIBLE = 0.92, 0.97
+# the score, it must cut the error that the prior expects.
+_PROVEN, _POSSIBLE, _LESS_ERROR = 0.92, 0.97, 0.75
 _SAME_NOISE = 1.045  # What the prior leaves of the readings varies by this much by itself.
 
 
@@ -25,10 +25,11 @@ def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
     if critic is None:
         return best
     # Soft edges explain too little blur as well as the true one, but nothing explains too much.
-    most_noise, more = _SAME_NOISE * critic.noise(sharp.corrected), trials[trials.index(best) + 1 :]
+    most_noise = _SAME_NOISE * critic.noise(sharp.corrected)
+    more = trials[trials.index(best) + 1 :][:1]
     whole = [best, *takewhile(lambda trial: critic.noise(trial.corrected) < most_noise, more)][-1]
     before, after = (1 - critic.expected_ssim(trial.corrected) for trial in (sharp, whole))
-    return whole if best.score < _PROVEN * sharp.score or after < before / 2 else sharp
+    return whole if best.score < _PROVEN * sharp.score or after < _LESS_ERROR * before else sharp
 
 
 def blurred(fit: BenchFit, blurs_px: tuple[float, ...]) -> list[BenchFit]:

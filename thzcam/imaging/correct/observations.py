@@ -99,7 +99,8 @@ class Observations:
             turns = sum(np.split(each, 2)) * quarter_turned(readings)
             nuisance = np.vstack([turns, *(() if nuisance is None else nuisance)])
         used = self.readings.usable if used is None else used
-        return Problem(self.operator, readings, used, self.optics.detection != "coherent", nuisance)
+        linear, noise = self.optics.detection != "coherent", self.readings.noise(readings, used)
+        return Problem(self.operator, readings, used, linear, nuisance, noise)
 
     def under(self, parameters: Parameters, near: Array | None = None) -> Self:
         """The same readings on a bench with other parameters."""

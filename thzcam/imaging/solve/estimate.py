@@ -28,12 +28,13 @@ class Effort:
 
 _REAL = Effort(Annealing(), chains=2)
 # More chains gain 0.001 in SSIM with a twentieth of the structure in doubt, and 0.01 with a third.
-_IN_DOUBT, _MUCH_DOUBT, _MOST_PIXELS_FOR_MORE = Effort(Annealing(), chains=8), 0.15, 64 * 64
+_IN_DOUBT = Effort(Annealing(0.75, 0.04, steps=30, averaged_steps=12, inner_steps=3), chains=6)
+_MUCH_DOUBT, _MOST_PIXELS_FOR_MORE = 0.15, 64 * 64
 # A phase converges more slowly, since each step turns the fields that it was linearised about.
 _COMPLEX = Effort(Annealing(0.6, 0.035, steps=60, averaged_steps=10, inner_steps=6), chains=4)
 _COMPLEX_TV_STEPS = 200
 # With about half of the structure in doubt, the prior says more than the data.
-_GUESSWORK = (0.45, 0.55)
+_GUESSWORK, _MOST_TV = (0.45, 0.55), 0.5
 # Over this range of doubt, the draws come to share more of their error: benchmarks/weak_sources.py.
 _HAZY, _HAZY_ERROR_PER_SD = (0.25, 0.55), 1.5
 _DARK = 0.35  # The prior has seen few scenes that peak below this, so it gets them brightened.
@@ -80,7 +81,7 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
     assert sampled.amplitude_sd is not None
     sd = sampled.amplitude_sd * np.interp(doubt, _HAZY, (1, _HAZY_ERROR_PER_SD))
     amplitude, notes = sampled.amplitude, sampled.notes
-    if share := float(np.interp(doubt, _GUESSWORK, (0, 1))):
+    if share := float(np.interp(doubt, _GUESSWORK, (0, _MOST_TV))):
         text = f"The prior would be guessing, so {share:.0%} of this image is that of method tv."
         amplitude = (1 - share) * amplitude + share * _tv(corrected).amplitude
         notes = (Note(text, "faded-to-tv"),)
