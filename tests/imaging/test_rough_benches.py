@@ -53,6 +53,19 @@ def test_one_trouble_is_found_and_passes_for_no_fault(
     assert not kinds(result.corrections) & {"drift", "lag", "spikes", "phase"}
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("beam_tilt_deg", (-0.9, 0.3)), ("beam_radius_mm", 120), ("echo", 0.35j)]
+)
+def test_a_small_part_in_the_open_beam_gets_its_bench_and_no_phase(measure, ssim, name, value):
+    scene = np.ones((28, 28))
+    scene[9:19, 8:12], scene[12:16, 12:21] = 0, 0.5
+    run, truth = measure(scene, truth={name: value}, gain=None)
+    result = thzcam.reconstruct(run)
+    assert ssim(fitted_scale(result, truth), truth) > 0.92
+    assert getattr(result.optics, name) == pytest.approx(value, rel=0.3, abs=0.1)
+    assert result.phase is None
+
+
 def test_the_live_image_takes_the_fit_up(measure, ssim):
     run, truth = measure(count=330, truth={"beam_tilt_deg": (0, 1.5)})
     imager = thzcam.LiveImager()

@@ -97,6 +97,11 @@ class BenchFit:
         """Beyond its entry."""
         return not np.isclose(self.parameters.blur_mm2, self.space.entered.blur_mm2)
 
+    @property
+    def may_hide_gap(self) -> bool:
+        """A gap changes a real scene only in second order, so no linear test can rule it out."""
+        return "standoff_mm" in self.space.names and not self.parameters.standoff_mm
+
     def beats(self, other: Self) -> bool:
         return self.corrected.quick.beats(other.corrected.quick, _TV_BIAS)
 

@@ -10,7 +10,7 @@ def bench_notes(entered: Optics, found: Optics, fitted: list[str]) -> list[Note]
     down, across = found.beam_tilt_deg
     findings = {
         "standoff": f"a stand-off of {found.standoff_mm:.2f} mm, not {entered.standoff_mm:.2f} mm",
-        "leak": f"that {abs(found.leak):.0%} of the amplitude leaks through closed pixels",
+        "leak": f"that {abs(found.leak):.1%} of the amplitude leaks through closed pixels",
         "blur": f"a blur of {found.blur_mm:.2f} mm, which soft edges on the sample would mimic",
         "waist": f"a beam waist of {found.beam_waist_mm:.3g} mm",
         "tilt": f"a beam that is tilted by {down:z.1f}° down and {across:z.1f}° across",

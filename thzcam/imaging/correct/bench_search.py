@@ -16,6 +16,7 @@ from thzcam.retrieval.operators import Array
 from thzcam.retrieval.problem import TINY
 
 _USUAL_ECHO = 0.25  # Half of the strongest that a bare wafer and a metal stencil give.
+_OF_AMPLITUDE = 0.5  # The response of a detector that reads the field's size.
 _STANDOFF_TRIALS = 9  # About a depth of focus apart.
 _STEPS, _RIVALS = 3, 3  # A step about halves the error, so three show where a start leads.
 _SETTLED, _MOST_ROUNDS = 0.9, 3  # Steps that gain less than a tenth leave the rest to the prior.
@@ -39,8 +40,6 @@ def odds_against(entered: BenchFit, scene: Array) -> float:
     Three right benches in four stay below 1, and nearly all below 3: benchmarks/rough_benches.py.
     """
     names = entered.space.names
-    if "standoff_mm" in names and not entered.parameters.standoff_mm:
-        return np.inf  # A gap changes a real scene only in second order, so it cannot be ruled out.
     step = replace(entered, solved=scene).brightened().step
     groups = (np.isin(names, members) for members in GROUPS.values())
     return max((step.chi2(g) / (_USUAL_CHI2 * (1 + g.sum())) for g in groups if g.any()), default=0)
@@ -50,7 +49,8 @@ def better_bench(entered: BenchFit, critic: Critic | None, suspect: bool) -> Ben
     if not (suspect or _gains_by_small_moves(entered)):
         return None
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
-    near = entered.descended(_STEPS)
+    detectors = [entered, *entered.along("log_exponent", np.log([_OF_AMPLITUDE]))]
+    near = min(detectors, key=lambda fit: fit.cost).descended(_STEPS)
     best = _settled(near)
     if not critic or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)

@@ -63,12 +63,21 @@ def _roughly(span: timedelta) -> str:
     return f"{span.total_seconds():.0f} s"
 
 
+def is_too_bright(corrected: Corrected) -> bool:
+    if not corrected.observations.absolute:
+        return False
+    return _level(corrected) > _BRIGHTEST + corrected.quick.unexplained * _PER_DOUBT
+
+
+def _level(corrected: Corrected) -> float:
+    return plateau(median_filter(abs(corrected.quick.scene), 3))
+
+
 def unless_too_bright(corrected: Corrected) -> tuple[Corrected, list[Note]]:
     """Give up a gain under which the image would be clipped, and say so."""
-    observations = corrected.observations
-    level = plateau(median_filter(abs(corrected.quick.scene), 3))
-    if not observations.absolute or level <= _BRIGHTEST + corrected.quick.unexplained * _PER_DOUBT:
+    if not is_too_bright(corrected):
         return corrected, []
+    observations, level = corrected.observations, _level(corrected)
     gain, exponent = observations.optics.gain or 1.0, observations.optics.response_exponent
     benches = tuple(replace(bench, gain=None) for bench in observations.benches)
     unit = float(np.sign(gain) * abs(gain) ** (-1 / exponent))

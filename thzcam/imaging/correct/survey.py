@@ -7,6 +7,7 @@ from thzcam.imaging.correct.bench_notes import bench_notes
 from thzcam.imaging.correct.bench_search import better_bench, doubt_of, odds_against, polished
 from thzcam.imaging.correct.bench_space import space_of
 from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults, with_entered_echo
+from thzcam.imaging.correct.gain import is_too_bright
 from thzcam.imaging.correct.observations import Observations
 from thzcam.imaging.correct.phase_signs import PhaseSigns, is_of_sample
 from thzcam.imaging.request import Request
@@ -26,17 +27,10 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
     entered = with_entered_echo(find_faults, observations, False)
     start = _start(entered, request)
     odds = odds_against(start, entered.quick.scene) if start else 0.0
-    if critic and odds < 1 and critic.is_convinced(entered):
+    if critic and odds < 1 and not (start and start.may_hide_gap) and critic.is_convinced(entered):
         return entered
-    # Without a plain sign in the misfit, the entered bench is the one to beat.
-    favoured = critic if odds < _PLAIN_ODDS else None
     phase = PhaseSigns.of(entered)
-    suspect = phase.shifted or (
-        start and favoured and odds_against(start, favoured.scene(entered)) > _SUSPECT_ODDS
-    )
-    real = _finished(entered, start and better_bench(start, critic, bool(suspect)), critic)
-    if favoured and favoured.expected_ssim(entered) >= favoured.expected_ssim(real):
-        real = entered
+    real = _on_best_bench(entered, start, critic, odds >= _PLAIN_ODDS, phase) if start else entered
     evident, of_sample = phase.is_evident(real), is_of_sample(entered)
     # Behind a stencil, a phase is more likely the beam's.
     wanted = phase.is_of_plastic(real) or (evident and of_sample)
@@ -46,6 +40,18 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
         if of_sample or not critic or critic.can_draw(plastic):
             return plastic
     return replace(real, shifts_phase=True) if evident else real
+
+
+def _on_best_bench(
+    entered: Corrected, start: BenchFit, critic: Critic | None, at_odds: bool, phase: PhaseSigns
+) -> Corrected:
+    if not critic or at_odds or phase.shifted:
+        return _finished(entered, better_bench(start, critic, bool(phase.shifted)), critic)
+    # Without a plain sign in the misfit, the entered bench is the one to beat.
+    suspect = odds_against(start, critic.scene(entered)) > _SUSPECT_ODDS
+    found = _finished(entered, better_bench(start, critic, suspect), critic)
+    has_gap = start.may_hide_gap and found.observations.optics.standoff_mm
+    return found if has_gap else max(entered, found, key=critic.expected_ssim)
 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
@@ -72,6 +78,8 @@ def _finished(entered: Corrected, better: BenchFit | None, critic: Critic | None
     if not best or not best.space.names:
         return entered
     found = _faults_of(best)
+    if is_too_bright(found) and not is_too_bright(entered):
+        return entered  # No sample passes more than all.
     notes = bench_notes(entered.observations.optics, found.observations.optics, best.space.names)
     observations = replace(found.observations, notes=(*found.observations.notes, *notes))
     return replace(found, observations=observations, doubt=doubt_of(best))

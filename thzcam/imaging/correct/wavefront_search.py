@@ -7,29 +7,25 @@ import numpy as np
 from thzcam.imaging.correct.bench_fit import BenchFit
 from thzcam.optics.parameters import GROUPS
 from thzcam.readings.lockin_phase import Values
-from thzcam.retrieval.levels import plateau
 
 _NAMES = (*GROUPS["tilt"], *GROUPS["curvature"])
 # Phases at the edge of the field.
 _BETWEEN_STARTS_RAD = 1.4  # Each start draws in about half of that.
-_TRIALS_RAD = (0.5, 0.2, 0.08)  # Down to what shades an open beam by less than its noise.
+_TRIALS_RAD = (0.35, 0.12)  # Down to what shades an open beam by less than its noise.
 _MOST_MOVES = 6  # Of one size and direction, which reach past the next start.
-_LIT, _FILLED = 0.25, 0.7  # Of the plateau, and of the area.
 
 
 def by_trial(fit: BenchFit) -> BenchFit:
-    """Follows the cost itself, if the scene fills the field.
-
-    Such a scene takes up a wrong wavefront as shading, which leaves no misfit to step along.
+    """Follows the cost itself: a wide scene takes up a wrong wavefront as shading, which leaves
+    little misfit to step along.
     """
-    sizes = abs(fit.scene)
-    if not _is_free(fit) or np.mean(sizes > _LIT * plateau(sizes)) < _FILLED:
-        return fit
-    per_rad = _moves_per_rad(fit)
-    for phase_rad in _TRIALS_RAD:
-        for move in phase_rad * per_rad:
+    start = fit
+    for phase_rad in _TRIALS_RAD if _is_free(fit) else ():
+        for move in phase_rad * _moves_per_rad(fit):
             ahead = _followed(fit, move)
             fit = _followed(fit, -move) if ahead is fit else ahead
+        if fit is start:
+            break
     return fit
 
 

@@ -101,7 +101,7 @@ def _in_another_order(corrected: Corrected) -> Note | None:
             continue
         places = np.argsort(order)
         problem = observations.problem(observations.signal[places], readings.usable[places])
-        if given.rival(problem).beats(given, bias=0):
+        if given.rival(problem).cost < thresholds.ORDER_IS_BETTER * given.cost:
             text = f"The readings fit these masks much better in {name}. Import them in that order."
             return Note(text, "mask-order")
     return None

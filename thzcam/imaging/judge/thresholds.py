@@ -15,6 +15,7 @@ SUSPICIOUS = 0.25  # Unexplained: as much as a right bench leaves of a busy scen
 MIN_READINGS = 30  # With fewer, the scatter that the tests above rest on is itself in doubt.
 HALVES_DISAGREE = 1.6  # Two halves of one scene predict each other within this factor.
 SLIP_IS_BETTER = 0.6  # Readings that are out of step fit no better than noise, so this is ample.
+ORDER_IS_BETTER = 0.98  # A wrong order costs half as much again, unless it is nearly the same.
 IMPLAUSIBLE_DRIFT = 0.35  # Sources warm up by 20 % at most.
 MAX_PHASE_SD_RAD = 0.1  # 0.026 mm of polyethylene at 0.35 THz.
 LEAST_DETAILS = 4  # That the geometry must resolve across the field of view.
