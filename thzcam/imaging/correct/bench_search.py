@@ -8,6 +8,7 @@ import numpy as np
 
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.imaging.correct.blur_search import BLURS_PX, blurred, with_best_blur
+from thzcam.imaging.correct.quick_fit import QuickFit
 from thzcam.imaging.correct.wavefront_search import by_trial, wavefronts
 from thzcam.optics.parameters import GROUPS, Parameters, Space
 from thzcam.readings.lockin_phase import Values
@@ -45,19 +46,23 @@ def odds_against(entered: BenchFit, scene: Array) -> float:
     return max((step.chi2(g) / (_USUAL_CHI2 * (1 + g.sum())) for g in groups if g.any()), default=0)
 
 
-def better_bench(entered: BenchFit, critic: Critic | None, suspect: bool) -> BenchFit | None:
-    if not (suspect or _gains_by_small_moves(entered)):
+def better_bench(
+    entered: BenchFit, critic: Critic | None, suspect: bool = False, rival: QuickFit | None = None
+) -> BenchFit | None:
+    """A `rival` explains the readings better than the entered bench does, so some bench may too."""
+    if not (suspect or rival or _gains_by_small_moves(entered)):
         return None
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
     detectors = [entered, *entered.along("log_exponent", np.log([_OF_AMPLITUDE]))]
     near = min(detectors, key=lambda fit: fit.cost).descended(_STEPS)
     best = _settled(near)
-    if not critic or not critic.is_convinced(best.corrected):
+    if not critic or (rival and rival.cost < best.cost) or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)
-    if _is_better(best, entered, critic) and best.corrected.quick.predicts:
-        return best
-    best = with_best_blur(entered, critic)  # All the other freedom may have hidden it.
-    return best if best.is_blurred else None
+    found = [best] if _is_better(best, entered, critic) and best.corrected.quick.predicts else []
+    # All the other freedom may have hidden a blur, if it gained no more than that might.
+    if not best.beats(entered) and (soft := with_best_blur(entered, critic)).is_blurred:
+        found.append(soft)
+    return _best(found) if found else None
 
 
 def _is_better(fit: BenchFit, entered: BenchFit, critic: Critic | None) -> bool:
@@ -112,10 +117,10 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
     solver = critic.solve if critic else None
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
-    if fit.is_blurred:
-        # It may have stood in for something that is now right.
-        fit = replace(with_best_blur(fit, critic), solved=fit.scene)
     space, vector = _evident(fit)
+    if fit.is_blurred and space.names != ["blur_mm2"]:
+        # It may have stood in for something that is now right.
+        space, vector = _evident(fit := replace(with_best_blur(fit, critic), solved=fit.scene))
     return (
         replace(fit, space=space).at(vector, solver).descended(_STEPS * bool(space.names), solver)
     )

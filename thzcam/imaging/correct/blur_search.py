@@ -25,8 +25,8 @@ def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
     if critic is None:
         return best
     # Soft edges explain too little blur as well as the true one, but nothing explains too much.
-    most_noise = _SAME_NOISE * critic.noise(sharp.corrected)
-    more = trials[trials.index(best) + 1 :][:1]
+    most_noise = _SAME_NOISE * min(critic.noise(trial.corrected) for trial in (sharp, best))
+    more = trials[trials.index(best) + 1 :]
     whole = [best, *takewhile(lambda trial: critic.noise(trial.corrected) < most_noise, more)][-1]
     before, after = (1 - critic.expected_ssim(trial.corrected) for trial in (sharp, whole))
     return whole if best.score < _PROVEN * sharp.score or after < _LESS_ERROR * before else sharp

@@ -46,7 +46,7 @@ def _on_best_bench(
     entered: Corrected, start: BenchFit, critic: Critic | None, at_odds: bool, phase: PhaseSigns
 ) -> Corrected:
     if not critic or at_odds or phase.shifted:
-        return _finished(entered, better_bench(start, critic, bool(phase.shifted)), critic)
+        return _finished(entered, better_bench(start, critic, rival=phase.shifted), critic)
     # Without a plain sign in the misfit, the entered bench is the one to beat.
     suspect = odds_against(start, critic.scene(entered)) > _SUSPECT_ODDS
     found = _finished(entered, better_bench(start, critic, suspect), critic)
@@ -56,7 +56,7 @@ def _on_best_bench(
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
     start = _start(entered, request)
-    return _finished(entered, start and better_bench(start, None, suspect=False), None)
+    return _finished(entered, start and better_bench(start, None), None)
 
 
 def _start(entered: Corrected, request: Request) -> BenchFit | None:
