@@ -67,8 +67,17 @@ def speed() -> None:
             print(f"  {side} x {side}, {count} masks  {method:<13} {figures}")
 
 
+def choosing() -> None:
+    for count in (98, 392):
+        started = time.perf_counter()
+        measure("stencil", count, "adaptive")
+        print(
+            f"A run of {count} adaptive masks: {count / (time.perf_counter() - started):.0f} a second"
+        )
+
+
 def strangers() -> None:
-    print("SSIM of scenes unlike the training set: the default / tv, from 98, 196 and 392 masks")
+    print("SSIM of patterns that fill the field: the default / tv, from 98, 196 and 392 masks")
     for seed, (name, scene) in enumerate(unfamiliar().items()):
         run, truth = measure(scene, 392, seed=seed)
         pairs = (
@@ -94,6 +103,7 @@ def draw(curves: dict[str, np.ndarray], path: str) -> None:
 
 if __name__ == "__main__":
     speed()
+    choosing()
     strangers()
     curves = quality()
     if len(sys.argv) > 1:

@@ -80,14 +80,14 @@ def report(trials: list[dict]) -> None:
 
 
 def refit(trials: list[dict]) -> None:
-    """A power law of the signs for 1 - SSIM, and a limit that lets 3 % of good images warn."""
+    """A power law of the signs for 1 - SSIM, and a limit that lets 7 % of good images warn."""
     good = [one["unexplained"] for one in trials if one["ssim"] > GOOD]
     print(f"UNEXPLAINED_WITHOUT_PRIOR, with --method tv: {np.quantile(good, 0.93):.2f}")
     if judged := [one for one in trials if "signs" in one]:
         signs = np.array([[*one["signs"].logarithms, 1] for one in judged])
         quality = np.array([one["ssim"] for one in judged])
         weights = np.linalg.lstsq(signs, np.log(1 - quality.clip(0.5, 0.99)))[0]
-        least = np.quantile(1 - np.exp(signs[quality > GOOD] @ weights), 0.03)
+        least = np.quantile(1 - np.exp(signs[quality > GOOD] @ weights), 0.07)
         print(f"ERROR_SCALE: {np.exp(weights[-1]):.3f}, ERROR_POWERS: {weights[:-1].round(2)}")
         print(f"LEAST_EXPECTED_SSIM: {least:.3f}")
     if ratios := [one["error_over_sd"] for one in trials if "signs" in one and not one["warnings"]]:

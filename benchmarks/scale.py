@@ -11,17 +11,17 @@ from scenes import measure, paper_optics, ssim
 
 import thzcam
 
-JOBS = (  # Side, masks, method, stand-offs, target.
-    (28, 392, "deepinit", 1, "0.3 s"),
-    (28, 392, "deepinit-pnp", 1, "0.3 s"),
-    (28, 3920, "deepinit-pnp", 1, ""),
-    (64, 2048, "deepinit-pnp", 1, "1 GB"),
-    (128, 4096, "tv", 1, ""),
-    (128, 4096, "deepinit-pnp", 1, "10 s, 1 GB"),
-    (128, 4096, "rough", 1, "30 s, 1 GB"),
-    (256, 8192, "deepinit-pnp", 1, "90 s, 4 GB"),
-    (28, 392, "deepinit-pnp", 2, "2 s"),
-    (64, 2048, "deepinit-pnp", 2, "20 s"),
+JOBS = (  # Side, masks, method, stand-offs.
+    (28, 392, "deepinit", 1),
+    (28, 392, "deepinit-pnp", 1),
+    (28, 3920, "deepinit-pnp", 1),
+    (64, 2048, "deepinit-pnp", 1),
+    (128, 4096, "tv", 1),
+    (128, 4096, "deepinit-pnp", 1),
+    (128, 4096, "rough", 1),
+    (256, 8192, "deepinit-pnp", 1),
+    (28, 392, "deepinit-pnp", 2),
+    (64, 2048, "deepinit-pnp", 2),
 )
 ROUGH = {
     "drift": 0.05,
@@ -54,7 +54,7 @@ def timed(runs: list[thzcam.Run], method: str) -> tuple[thzcam.Result, float, fl
 
 
 if __name__ == "__main__":
-    for side, count, method, standoffs, target in JOBS:
+    for side, count, method, standoffs in JOBS:
         scene, optics = "stencil" if standoffs == 1 else "wedge", paper_optics(side)
         sim = ROUGH if method == "rough" else {}
         measured = [
@@ -72,7 +72,7 @@ if __name__ == "__main__":
             quality = f"phase to {np.std(result.phase - np.angle(truth)):.3f} rad"
         job = f"{side} x {side}, {standoffs} x {count} masks, {method}"
         print(
-            f"{job:<42} {seconds:6.2f} s {peak_gb:5.2f} GB  {quality:<20} {target}",
-            *result.warnings,
+            f"{job:<42} {seconds:6.2f} s {peak_gb:5.2f} GB  {quality:<20}",
+            *(warning.kind for warning in result.warnings),
             flush=True,
         )

@@ -13,14 +13,15 @@ from thzcam.workflows.parallel import parallel_map
 SAMPLES = ("letters", "coin")  # A stencil, and a shaded body.
 NOISES = (5, 15, 60, 300)
 # Side and count.
-RUNS = dict.fromkeys(LAWS, ((28, 49), (28, 196), (28, 784), (28, 3000), (64, 256), (64, 1500)))
-RUNS["adaptive"] = ((28, 49), (28, 150), (28, 500), (64, 150))
+RUNS = dict.fromkeys(LAWS, ((28, 49), (28, 196), (28, 784), (28, 3000), (56, 256), (56, 1500)))
+RUNS["adaptive"] = ((28, 49), (28, 150), (28, 500), (56, 200))
 
 
 def trial(job: tuple) -> tuple[float, float, float]:
     """The stated uncertainty, the true error, and SSIM."""
     family, (side, count), snr, seed = job
-    sample = varied()[SAMPLES[seed % len(SAMPLES)]]
+    # A larger grid is chosen for more detail.
+    sample = np.tile(varied()[SAMPLES[seed % len(SAMPLES)]], [side // 28] * 2)
     run, truth = measure(sample, count, family, paper_optics(side), seed, snr=snr)
     result = thzcam.reconstruct(run, correct=False)
     error = np.sqrt(np.mean((result.image - truth) ** 2))

@@ -39,9 +39,9 @@ class Law(NamedTuple):
 
 # Fitted to the true errors of two samples: `python benchmarks/weak_sources.py` prints them.
 LAWS = {
-    "bernoulli": Law(0.1, 0.7, 0.6, 0.05, 0.6, 1.0),
-    "smooth": Law(0.07, 0.6, 0.6, 0.035, 0.6, 0.7),
-    "adaptive": Law(0.05, 0.6, 0.6, 0.03, 0.6, 0.7),
+    "bernoulli": Law(0.055, 0.311, 0.992, 0.057, 0.736, 1.019),
+    "smooth": Law(0.05, 0.295, 0.553, 0.045, 0.549, 1.183),
+    "adaptive": Law(0.045, 0.416, 1.209, 0.031, 0.577, 1.013),
 }
 
 
