@@ -15,7 +15,8 @@ from thzcam.retrieval.whitening import Spectrum
 Denoise = Callable[[Array, float], Array]
 
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
-_RIDGE_PER_NOISE = (2.0, 4.0)  # From quiet to noisy readings. It offsets memory and overshoot.
+_RIDGE_PER_NOISE, _NOISY_RIDGE_PER_NOISE = (2.0, 4.5), 4.0  # It offsets memory and overshoot,
+_SMALL_AND_LARGE = (32 * 32, 64 * 64)  # which grow blots in the wide dark areas of larger grids.
 _USUAL_ERROR = 0.3  # Of a first image. Readings are noisy if they cannot show so much.
 _STEEP_RIDGE_SHARE, _STEEP_INNER_STEPS = 0.55, 5
 _MOST_NOISE = 10.0  # Over the median squared misfit of the start.
@@ -62,6 +63,7 @@ class Sampler:
         ridge_share, inner_steps = 1.0, annealing.inner_steps
         if spectrum.steep:  # There is less overshoot to offset, and the steps converge more slowly.
             ridge_share, inner_steps = _STEEP_RIDGE_SHARE, max(inner_steps, _STEEP_INNER_STEPS)
+        quiet_ridge = float(np.interp(problem.pixels, _SMALL_AND_LARGE, _RIDGE_PER_NOISE))
         few = _GAIN * math.sqrt(self._maps[0].size / problem.degrees_of_freedom)
         most_gains = (min(max(few, _MOST_GAIN), _MOST_GAIN_IF_FEW), _MOST_GAIN)
         coarse = 1 - np.sqrt(spectrum.rest_mean / spectrum.values)
@@ -69,7 +71,7 @@ class Sampler:
         for done, sigma in enumerate(sigmas, 1):
             noise = min(noise_variance, most_noise)
             noisiness = noise / (noise + _USUAL_ERROR**2 * spectrum.rest_mean)
-            ridge = _between(_RIDGE_PER_NOISE, noisiness) * noise / sigma**2
+            ridge = _between((quiet_ridge, _NOISY_RIDGE_PER_NOISE), noisiness) * noise / sigma**2
             ridge = ridge * ridge_share + least_ridge
             # The prior keeps little of a change that lies in few of all directions, so overshoot.
             seen = (problem.degrees_of_freedom - spectrum.left_over(ridge)) / self._maps[0].size

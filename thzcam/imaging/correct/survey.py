@@ -27,7 +27,7 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
     entered = with_entered_echo(find_faults, observations, False)
     start = _start(entered, request)
     odds = odds_against(start, entered.quick.scene) if start else 0.0
-    if critic and odds < 1 and not (start and start.may_hide_gap) and critic.is_convinced(entered):
+    if critic and _is_as_entered(entered, start, critic, odds):
         return entered
     phase = PhaseSigns.of(entered)
     real = _on_best_bench(entered, start, critic, odds >= _PLAIN_ODDS, phase) if start else entered
@@ -40,6 +40,13 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
         if of_sample or not critic or critic.can_draw(plastic):
             return plastic
     return replace(real, shifts_phase=True) if evident else real
+
+
+def _is_as_entered(entered: Corrected, start: BenchFit | None, critic: Critic, odds: float) -> bool:
+    if odds >= _PLAIN_ODDS or (start and start.may_hide_gap) or not critic.is_convinced(entered):
+        return False
+    # Many readings show total variation's own bias, which the prior's scene does not share.
+    return not start or odds < 1 or odds * odds_against(start, critic.scene(entered)) < 1
 
 
 def _on_best_bench(
