@@ -70,7 +70,7 @@ def scale(lengths, jobs):
 def quality():
     optics = thzcam.Optics.from_settings(bench_tables()["optics"])
     masks = bernoulli(optics.shape, MASKS_IN_FILE)
-    print(f"{'sample':22}{'SSIM':>6}{'error / stated':>16}  corrections; warnings")
+    print(f"{'sample':22}{'SSIM':>6}{'error / stated':>16}{'of a mean':>11}  corrections; warnings")
     for name, settings in SAMPLES.items():
         bench = VirtualBench(optics, SimSettings(**settings))
         series = thzcam.reconstruct_series(
@@ -80,11 +80,16 @@ def quality():
         pairs = zip(truths, series.images, strict=True)
         ssim = np.mean([structural_similarity(*pair, data_range=1) for pair in pairs])
         ratio = np.linalg.norm(series.images - truths) / np.linalg.norm(series.stack("uncertainty"))
+        middle = np.pad(np.ones((16, 16), bool), 6)
+        curve = series.measure(middle)
+        of_mean = np.sqrt(
+            np.mean(((curve.mean - truths[:, middle].mean(axis=1)) / curve.error) ** 2)
+        )
         notes = (
             ", ".join(n.kind for n in each) or "none"
             for each in (series.corrections, series.warnings)
         )
-        print(f"{name:22}{ssim:6.3f}{ratio:16.1f}  {'; '.join(notes)}")
+        print(f"{name:22}{ssim:6.3f}{ratio:16.1f}{of_mean:11.1f}  {'; '.join(notes)}")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from thzcam.retrieval.problem import Problem
 _NEAREST = 30  # A frame with fewer readings is judged by so many round it.
 _SHRINKAGE = 0.1  # The share by which a change's size may be off, through its penalty.
 _OPTIMISM = 2.0  # The errors of the courses leave out those of the layers.
+_LEVEL_ERROR = 0.015  # Relative, of a large region's mean in the films of benchmarks/series.py.
 # The share of the contrast that may stay unforeseen in a frame: of a still scene; of one whose
 # model has more freedom to be wrong; and if the frame is also in doubt, or unlike the others.
 # Fine, hard edges alone leave up to a third.
@@ -84,7 +85,9 @@ class Frames:
         problem = Problem(operator, film.readings[own], footage.used[own], footage.linear)
         tangents = np.ones((1, 1, 1), np.float32)
         [model] = error_models(problem, scene, tangents, self.sds[frame][None], gain_error)
-        return replace(model, pull=0 * model.pull, too_dim=0.0)
+        # So few readings cannot show what the prior has overruled, so its usual size stands in.
+        level_error = float(np.hypot(model.bench_error, _LEVEL_ERROR))
+        return replace(model, pull=0 * model.pull, too_dim=0.0, bench_error=level_error)
 
     @cached_property
     def _weights(self) -> Array:
