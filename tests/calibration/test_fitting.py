@@ -11,7 +11,8 @@ from thzcam.readings.lockin_phase import signal_of
 from thzcam.workflows.calibrating import measure_target
 from thzcam_calibration import calibrate
 from thzcam_calibration.targets import Target
-from thzcam_sim.devices import virtual_bench_of
+from thzcam_sim.devices import simulated_camera, virtual_bench_of
+from thzcam_sim.settings import SimSettings
 
 FITTED = "standoff_mm leak blur_mm beam_waist_mm beam_centre_mm beam_tilt_deg beam_radius_mm"
 
@@ -32,6 +33,14 @@ def test_the_faults_of_the_run_are_found_and_raise_no_warning(fit):
     assert fit.residual_over_noise < 1.3
     assert fit.determined
     assert not fit.warnings
+
+
+def test_many_weak_single_readings_are_accepted(tmp_path):
+    entered = thzcam.Optics((28, 28), 0.5, 0.856, standoff_mm=10, detector_mm=175)
+    sim = SimSettings(scene="target", snr=20, optics={"leak": 0.5**0.5, "standoff_mm": 10.8})
+    found = calibrate(simulated_camera(entered, sim).acquire(tmp_path / "weak.h5", 3200))
+    assert found.determined
+    assert abs(found.optics.standoff_mm - 10.8) < 3 * found.errors["standoff_mm"]
 
 
 def test_the_fitted_optics_predict_another_sample_in_absolute_terms(lab, fit):

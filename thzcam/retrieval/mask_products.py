@@ -14,7 +14,7 @@ from thzcam.retrieval.threads import on_all_cores
 Array = NDArray[Any]
 
 
-class MaskStack(ABC):
+class MaskProducts(ABC):
     """Masks (count, rows, cols), prepared once for all the operators that use them."""
 
     def __init__(self, masks: Array) -> None:
@@ -30,11 +30,11 @@ class MaskStack(ABC):
         """(batch, count) -> (batch, pixels): `factors @ masks`."""
 
 
-def stack_of(masks: Array) -> MaskStack:
+def stack_of(masks: Array) -> MaskProducts:
     return GreyStack(masks) if masks.dtype.kind == "f" else BitStack(masks)
 
 
-class BitStack(MaskStack):
+class BitStack(MaskProducts):
     """Of 0 and 1, or of -1 too, which takes a second plane of bits."""
 
     def sums(self, weights: Array) -> Array:
@@ -74,7 +74,7 @@ def _over_planes(planes: list[Array], values: Array) -> Array:
     return positive - negative[0] if negative else positive
 
 
-class GreyStack(MaskStack):
+class GreyStack(MaskProducts):
     """Of any values, in 8 bits or as floats."""
 
     def sums(self, weights: Array) -> Array:

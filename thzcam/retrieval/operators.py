@@ -12,7 +12,7 @@ from thzcam.optics.echo import TransferNear, transfer_near
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.optics.transfer import in_parts, is_single
-from thzcam.retrieval.mask_products import GreyStack, MaskStack
+from thzcam.retrieval.mask_products import GreyStack, MaskProducts
 
 Array = NDArray[Any]  # In single precision.
 _MOST_EXACT_ENTRIES = 2**24  # 64 MB. Beyond, 8 bits err by under 1 % of the readings' scatter.
@@ -64,7 +64,7 @@ class MatrixOperator(Operator):
 class MaskOperator(Operator):
     """A coherent bench, as one convolution and one product with the masks. A is never formed."""
 
-    def __init__(self, optics: Optics, stack: MaskStack, near: Array | None = None) -> None:
+    def __init__(self, optics: Optics, stack: MaskProducts, near: Array | None = None) -> None:
         """With an echo it holds only `near` a scene, and leaves the echo out if there is none."""
         self._optics, self._transfer = optics, transfer_near(optics, near)
         self._stack, masks = stack, stack.masks
@@ -150,7 +150,9 @@ class StackedOperator(Operator):
         return np.asarray(sum(p.transpose(s) for p, s in zip(self._parts, shares, strict=True)))
 
 
-def bench_operator(runs: Sequence[tuple[Optics, MaskStack]], near: Array | None = None) -> Operator:
+def bench_operator(
+    runs: Sequence[tuple[Optics, MaskProducts]], near: Array | None = None
+) -> Operator:
     """The operator of one scene under each of the given optics and masks."""
     parts = [
         _bucket_operator(optics, stack.masks)

@@ -17,7 +17,7 @@ from thzcam.optics.parameters import OF_DETECTOR, Parameters
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.quadratures import as_two_quadratures, between_quadratures, quarter_turned
 from thzcam.readings.sequence import Chosen, Readings
-from thzcam.retrieval.mask_products import MaskStack, stack_of
+from thzcam.retrieval.mask_products import MaskProducts, stack_of
 from thzcam.retrieval.operators import Array, Operator, QuadratureOperator, bench_operator
 from thzcam.retrieval.problem import Problem
 from thzcam.storage.run import Role, Run
@@ -32,7 +32,7 @@ class Observations:
 
     readings: Readings
     benches: tuple[Optics, ...]  # One for each run,
-    stacks: tuple[MaskStack, ...]  # and its masks.
+    stacks: tuple[MaskProducts, ...]  # and its masks.
     signal: Values  # In proportion to the intensity, and finite everywhere.
     unit: float = 1.0  # Of the signal, per unit of the optics' own. It is 1 if the gain is known.
     near: Array | None = None  # The scene that an echo is worked out for.

@@ -13,6 +13,7 @@ from thzcam.imaging.solve.doubt import structure_in_doubt
 from thzcam.imaging.solve.estimate import Estimate
 from thzcam.notes import Note
 from thzcam.optics.model import Optics
+from thzcam.optics.parameters import GROUPS, OF_DETECTOR
 from thzcam.optics.resolution import resolution_mm
 
 _SHIFTS_PHASE = Note(
@@ -36,7 +37,11 @@ def judge(
     )
     if warnings := list(filter(None, found)):
         return earlier + warnings
-    warning = _poorly_determined(corrected, estimated) or _departs(corrected, estimated, request)
+    warning = (
+        _poorly_determined(corrected, estimated)
+        or _departs(corrected, estimated, request)
+        or _far_from_entry(corrected)
+    )
     return [*earlier, warning] if warning else earlier
 
 
@@ -60,6 +65,17 @@ def _out_of_reach(optics: Optics) -> Note | None:
         "so finer detail is a guess. Move the sample closer to the wafer."
     )
     return Note(text, "out-of-reach")
+
+
+def _far_from_entry(corrected: Corrected) -> Note | None:
+    groups = (GROUPS.get(note.kind, OF_DETECTOR) for note in corrected.observations.notes)
+    if (count := sum(not {*group} & {*OF_DETECTOR} for group in groups)) < thresholds.NEVER_ALIGNED:
+        return None
+    text = (
+        f"The beam's path differs from its entry in {count} ways, so the beam is probably uneven "
+        "too, and shades this image. Its shapes hold, but not its levels. Calibrate the bench."
+    )
+    return Note(text, "shaded")
 
 
 def _departs(corrected: Corrected, estimated: Estimate, request: Request) -> Note | None:
