@@ -71,9 +71,8 @@ def choosing() -> None:
     for count in (98, 392):
         started = time.perf_counter()
         measure("stencil", count, "adaptive")
-        print(
-            f"A run of {count} adaptive masks: {count / (time.perf_counter() - started):.0f} a second"
-        )
+        rate = count / (time.perf_counter() - started)
+        print(f"A run of {count} adaptive masks: {rate:.0f} a second")
 
 
 def strangers() -> None:

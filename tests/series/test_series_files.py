@@ -79,7 +79,8 @@ def test_one_command_records_a_drying_leaf_and_one_more_gives_its_film(cli, tmp_
     assert cli("acquire", "sim:leaf", "-o", "leaf", "--repeat", 4, "--count", 300)[0] == 0
     status, printed = cli("film", "leaf", "-o", "leaf.gif", "-o", "leaf.h5", "--json")
     assert (status, json.loads(printed)["series"]["frames"]) == (0, 4)
-    assert np.all(np.diff(thzcam.load_series(tmp_path / "leaf.h5").measure(MIDDLE).mean) > 0)
+    blade = thzcam.load_series(tmp_path / "leaf.h5").measure(thzcam.Circle((0, 0), 8))
+    assert np.all(np.diff(blade.mean) > blade.error[1:])
     assert cli("film", "leaf.h5")[0] == 0
     assert (tmp_path / "leaf.mp4").exists()
 
