@@ -94,8 +94,7 @@ class BenchFit:
 
     @property
     def is_blurred(self) -> bool:
-        """Beyond its entry."""
-        return not np.isclose(self.parameters.blur_mm2, self.space.entered.blur_mm2)
+        return "blur_mm2" in self.space.names and self.parameters.blur_mm2 > 0
 
     @property
     def may_hide_gap(self) -> bool:

@@ -36,10 +36,7 @@ _DOUBT_DRAWS = 4  # As many as the sampler has chains.
 
 
 def odds_against(entered: BenchFit, scene: Array) -> float:
-    """The linear test: how much the misfit of a scene looks like an error of some parameters.
-
-    Three right benches in four stay below 1, and nearly all below 3: benchmarks/rough_benches.py.
-    """
+    """The linear test: how much the misfit of a scene looks like an error of some parameters."""
     names = entered.space.names
     step = replace(entered, solved=scene).brightened().step
     groups = (np.isin(names, members) for members in GROUPS.values())
@@ -56,7 +53,8 @@ def better_bench(
     detectors = [entered, *entered.along("log_exponent", np.log([_OF_AMPLITUDE]))]
     near = min(detectors, key=lambda fit: fit.cost).descended(_STEPS)
     best = _settled(near)
-    if not critic or (rival and rival.cost < best.cost) or not critic.is_convinced(best.corrected):
+    in_doubt = entered.may_hide_gap or (rival and rival.cost < best.cost)
+    if in_doubt or not critic or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)
     found = [best] if _is_better(best, entered, critic) and best.corrected.quick.predicts else []
     # All the other freedom may have hidden a blur, if it gained no more than that might.
@@ -92,11 +90,13 @@ def _gains_by_small_moves(entered: BenchFit) -> bool:
         # A ruler's entry is near the truth, but one of 0 says nothing of how wide a gap is.
         steps = np.array([-1, 1]) if optics.standoff_mm else np.arange(1, _STANDOFF_TRIALS)
         yield from entered.along("standoff_mm", optics.standoff_mm + step_mm * steps)
-        yield from _echoes(entered)
         yield from blurred(entered, BLURS_PX[2:3])
         yield by_trial(entered)
 
     share = _SUSPECT - _SUSPECT_BY_CHANCE / np.sqrt(count)
+    # A false echo, unlike the rest, hardly ever lowers the cost.
+    if any(trial.cost < _SUSPECT * entered.cost for trial in _echoes(entered)):
+        return True
     return any(trial.cost < share * entered.cost for trial in trials())
 
 
@@ -117,13 +117,20 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
     solver = critic.solve if critic else None
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
-    space, vector = _evident(fit)
-    if fit.is_blurred and space.names != ["blur_mm2"]:
+    kept = _pruned(fit)
+    if fit.is_blurred and kept.space.names != ["blur_mm2"]:
         # It may have stood in for something that is now right.
-        space, vector = _evident(fit := replace(with_best_blur(fit, critic), solved=fit.scene))
-    return (
-        replace(fit, space=space).at(vector, solver).descended(_STEPS * bool(space.names), solver)
-    )
+        kept = _pruned(replace(with_best_blur(fit, critic), solved=fit.scene))
+    return kept.at(kept.vector, solver).descended(_STEPS * bool(kept.space.names), solver)
+
+
+def _pruned(fit: BenchFit) -> BenchFit:
+    """A step's errors are too wide for what acts in second order, so the fits have the last word."""
+    for chi2 in (_EVIDENT_CHI2, _EVIDENT_CHI2 / 9, 0):
+        space, vector = _evident(fit, chi2)
+        if not fit.beats(kept := replace(fit, space=space).at(vector)):
+            break
+    return replace(kept, solved=fit.scene)
 
 
 def doubt_of(fit: BenchFit) -> Array:
@@ -171,7 +178,7 @@ def _best(fits: Iterable[BenchFit]) -> BenchFit:
     return min(fits, key=lambda fit: fit.score)
 
 
-def _evident(fit: BenchFit) -> tuple[Space, Values]:
+def _evident(fit: BenchFit, chi2: float) -> tuple[Space, Values]:
     """Drops the least evident group in turn, and lets the others take over what it explained."""
     names = np.array(fit.space.names)
     moved, covariance = fit.vector - fit.space.origin, fit.step.covariance
@@ -183,7 +190,7 @@ def _evident(fit: BenchFit) -> tuple[Space, Values]:
         block = covariance[np.ix_(group, group)]
         return float(moved[group] @ np.linalg.solve(block, moved[group])) if block.any() else np.inf
 
-    while groups and min(found := list(map(evidence, groups))) < _EVIDENT_CHI2:
+    while groups and min(found := list(map(evidence, groups))) <= chi2:
         group = groups.pop(int(np.argmin(found)))
         shares = covariance[:, group] @ np.linalg.pinv(covariance[np.ix_(group, group)])
         moved, covariance = moved - shares @ moved[group], covariance - shares @ covariance[group]

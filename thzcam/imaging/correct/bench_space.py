@@ -33,6 +33,10 @@ _MAX_BUCKET_ENTRIES = 2**20  # A bucket's model propagates every mask again for 
 
 
 def can_show_blur(corrected: Corrected) -> bool:
+    """Not where the wafer's has been measured: what looks like more is a soft sample."""
+    observations = corrected.observations
+    if observations.optics.blur_mm or observations.readings.runs[0].info.calibration_uuid:
+        return False
     return corrected.count >= _LEAST_SAMPLING_FOR_BLUR * corrected.quick.problem.pixels
 
 

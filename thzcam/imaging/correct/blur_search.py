@@ -26,13 +26,12 @@ def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
         return best
     # Soft edges explain too little blur as well as the true one, but nothing explains too much.
     most_noise = _SAME_NOISE * min(critic.noise(trial.corrected) for trial in (sharp, best))
-    more = trials[trials.index(best) + 1 :]
+    more = [trial for trial in trials[trials.index(best) + 1 :] if trial.score < sharp.score]
     whole = [best, *takewhile(lambda trial: critic.noise(trial.corrected) < most_noise, more)][-1]
     before, after = (1 - critic.expected_ssim(trial.corrected) for trial in (sharp, whole))
     return whole if best.score < _PROVEN * sharp.score or after < _LESS_ERROR * before else sharp
 
 
 def blurred(fit: BenchFit, blurs_px: tuple[float, ...]) -> list[BenchFit]:
-    """On top of the entered blur, which a calibration knows better than a sample can."""
-    extra_mm2 = (np.array(blurs_px) * fit.corrected.observations.optics.pixel_mm) ** 2
-    return fit.along("blur_mm2", fit.space.entered.blur_mm2 + extra_mm2)
+    blurs_mm = np.array(blurs_px) * fit.corrected.observations.optics.pixel_mm
+    return fit.along("blur_mm2", blurs_mm**2)

@@ -14,7 +14,8 @@ from thzcam.imaging.request import Request
 from thzcam.notes import Note
 from thzcam.storage.run import Role
 
-_SUSPECT_ODDS, _PLAIN_ODDS = 1.8, 3.0  # Of the prior's scene, and of the quick fit's.
+_USUAL_ODDS = 0.5  # Nine right benches in ten stay below it.
+_SUSPECT_ODDS, _PLAIN_ODDS = 1.8, 3.0  # Hardly any reaches these: benchmarks/rough_benches.py.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
@@ -46,7 +47,9 @@ def _is_as_entered(entered: Corrected, start: BenchFit | None, critic: Critic, o
     if odds >= _PLAIN_ODDS or (start and start.may_hide_gap) or not critic.is_convinced(entered):
         return False
     # Many readings show total variation's own bias, which the prior's scene does not share.
-    return not start or odds < 1 or odds * odds_against(start, critic.scene(entered)) < 1
+    if not start or odds < _USUAL_ODDS:
+        return True
+    return odds * odds_against(start, critic.scene(entered)) < _USUAL_ODDS
 
 
 def _on_best_bench(
@@ -54,11 +57,12 @@ def _on_best_bench(
 ) -> Corrected:
     if not critic or at_odds or phase.shifted:
         return _finished(entered, better_bench(start, critic, rival=phase.shifted), critic)
+    odds = odds_against(start, critic.scene(entered))
+    found = _finished(entered, better_bench(start, critic, odds > _SUSPECT_ODDS), critic)
+    if odds >= _PLAIN_ODDS or (start.may_hide_gap and found.observations.optics.standoff_mm):
+        return found
     # Without a plain sign in the misfit, the entered bench is the one to beat.
-    suspect = odds_against(start, critic.scene(entered)) > _SUSPECT_ODDS
-    found = _finished(entered, better_bench(start, critic, suspect), critic)
-    has_gap = start.may_hide_gap and found.observations.optics.standoff_mm
-    return found if has_gap else max(entered, found, key=critic.expected_ssim)
+    return max(entered, found, key=critic.expected_ssim)
 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
