@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from thzcam.control import checkpoint
 from thzcam.retrieval.compiling import compiled
 from thzcam.retrieval.threads import on_all_cores
 
@@ -26,6 +27,7 @@ _TILE = 8192  # Rows, whose sums stay in the next cache while the words stream p
 
 def in_words(packed: NDArray[np.uint8]) -> Bits:
     """From (rows, bytes), in which the lowest bit of a byte comes first."""
+    checkpoint()
     whole = np.zeros((len(packed), -(-packed.shape[1] // 4) * 4), np.uint8)
     whole[:, : packed.shape[1]] = packed
     return whole.view(np.uint32).T.copy()[..., None].view(np.uint8)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.control import checkpoint
 from thzcam.retrieval import bit_products
 from thzcam.retrieval.compiling import compiled
 from thzcam.retrieval.threads import on_all_cores
@@ -64,6 +65,7 @@ def _packed_down(plane: Array) -> Array:
     """As `np.packbits` along the first axis, which takes ten times as long."""
     packed = np.zeros((-(-len(plane) // 8), plane.shape[1]), np.uint8)
     for bit in range(8):
+        checkpoint()
         rows = plane[bit::8].view(np.uint8)
         packed[: len(rows)] |= rows * np.uint8(1 << bit)
     return packed

@@ -90,13 +90,11 @@ def _gains_by_small_moves(entered: BenchFit) -> bool:
         # A ruler's entry is near the truth, but one of 0 says nothing of how wide a gap is.
         steps = np.array([-1, 1]) if optics.standoff_mm else np.arange(1, _STANDOFF_TRIALS)
         yield from entered.along("standoff_mm", optics.standoff_mm + step_mm * steps)
+        yield from _echoes(entered)
         yield from blurred(entered, BLURS_PX[2:3])
         yield by_trial(entered)
 
     share = _SUSPECT - _SUSPECT_BY_CHANCE / np.sqrt(count)
-    # A false echo, unlike the rest, hardly ever lowers the cost.
-    if any(trial.cost < _SUSPECT * entered.cost for trial in _echoes(entered)):
-        return True
     return any(trial.cost < share * entered.cost for trial in trials())
 
 
@@ -125,7 +123,7 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
 
 
 def _pruned(fit: BenchFit) -> BenchFit:
-    """A step's errors are too wide for what acts in second order, so the fits have the last word."""
+    """A step's errors are too wide for what acts in second order, so the fits must agree."""
     for chi2 in (_EVIDENT_CHI2, _EVIDENT_CHI2 / 9, 0):
         space, vector = _evident(fit, chi2)
         if not fit.beats(kept := replace(fit, space=space).at(vector)):

@@ -64,7 +64,8 @@ def first_estimate(
     if request.method == "tv":
         return _tv(corrected)
     effort = preview or (_COMPLEX if corrected.quick.is_complex else _REAL)
-    return _sample(corrected, request, effort, last)
+    sampled = _sample(corrected, request, effort, last)
+    return _bounded(sampled, corrected) if preview else sampled
 
 
 def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) -> Estimate:
@@ -86,9 +87,14 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
         amplitude = (1 - share) * amplitude + share * _tv(corrected).amplitude
         notes = (Note(text, "faded-to-tv"),)
     sd = np.sqrt(sd**2 + corrected.doubt**2 + (amplitude - sampled.amplitude) ** 2)
-    # Nothing between 0 and 1 scatters by more than a half.
-    full = 1.0 if corrected.observations.absolute else plateau(amplitude) or 1.0
-    return replace(sampled, amplitude=amplitude, amplitude_sd=sd.clip(max=full / 2), notes=notes)
+    return _bounded(replace(sampled, amplitude=amplitude, amplitude_sd=sd, notes=notes), corrected)
+
+
+def _bounded(sampled: Estimate, corrected: Corrected) -> Estimate:
+    """Nothing between 0 and 1 scatters by more than a half."""
+    assert sampled.amplitude_sd is not None
+    full = 1.0 if corrected.observations.absolute else plateau(sampled.amplitude) or 1.0
+    return replace(sampled, amplitude_sd=sampled.amplitude_sd.clip(max=full / 2))
 
 
 def explains(sampled: Estimate, corrected: Corrected) -> bool:
