@@ -32,7 +32,8 @@ _SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
 _USUAL_CHI2 = 1.5
 _CLEARLY_LESS = 0.7  # Of the expected error, so that the sampler's own scatter cannot do it.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
-_DOUBT_DRAWS = 4  # As many as the sampler has chains.
+_SPARE_FREEDOM = 0.12  # What parameters that are false gain beside one that is true.
+_DOUBT_DRAWS = 4  # Enough for an rms that only adds to a larger one.
 
 
 def odds_against(entered: BenchFit, scene: Array) -> float:
@@ -126,7 +127,8 @@ def _pruned(fit: BenchFit) -> BenchFit:
     """A step's errors are too wide for what acts in second order, so the fits must agree."""
     for chi2 in (_EVIDENT_CHI2, _EVIDENT_CHI2 / 9, 0):
         space, vector = _evident(fit, chi2)
-        if not fit.beats(kept := replace(fit, space=space).at(vector)):
+        kept = replace(fit, space=space).at(vector)
+        if not fit.corrected.quick.beats(kept.corrected.quick, _SPARE_FREEDOM):
             break
     return replace(kept, solved=fit.scene)
 
