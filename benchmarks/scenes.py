@@ -71,10 +71,10 @@ def shaded() -> dict[str, np.ndarray]:
 
 def in_open_beam() -> dict[str, np.ndarray]:
     """Small parts with the beam passing all around them."""
-    parts = {name: varied()[name] for name in ("horse", "gear", "washers", "grey steps")}
+    parts = varied()
     return {
-        f"small {name}": 1 - np.pad(transform.resize(part, (160, 160)), (SIDE - 160) // 2)
-        for name, part in parts.items()
+        f"small {name}": 1 - np.pad(transform.resize(parts[name], (160, 160)), (SIDE - 160) // 2)
+        for name in ("horse", "gear", "washers", "grey steps")
     }
 
 

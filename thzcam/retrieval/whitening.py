@@ -34,7 +34,7 @@ class Spectrum:
     def of(
         cls, problem: Problem, fields: Array, tangents: Array, steep: bool | None = None
     ) -> Self:
-        """With one leading vector for each run, or more if the rest is `steep`; None finds out."""
+        """With one or two leading vectors a run, or more if the rest is `steep`; None finds out."""
         # As if every field were bright: dim ones count for less, but may brighten later.
         jacobian = Jacobian(problem, fields * _BRIGHT, tangents)
         count, unknowns = problem.degrees_of_freedom, problem.pixels

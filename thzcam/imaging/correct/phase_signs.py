@@ -11,7 +11,7 @@ from thzcam.retrieval.levels import is_mostly_open
 
 _FINE_FIT = 0.05  # No phase is sought where less than this is unexplained.
 _PHASE_BIAS = 0.1  # A complex scene has twice the freedom.
-_RIPPLE_BIAS = 0.25  # What it gains behind a beam with 20 % of ripple: benchmarks/rough_benches.py.
+_RIPPLE_BIAS = 0.25  # Set by hand: a few rippled beams gained under this, and plastics over 0.4.
 _OPAQUE, _METAL_SHARE = 0.45, 0.02  # Of the open level, which plastic stays above, and of the area.
 
 

@@ -15,7 +15,7 @@ from thzcam.notes import Note
 from thzcam.storage.run import Role
 
 _USUAL_ODDS = 0.5  # Nine right benches in ten stay below it.
-_SUSPECT_ODDS, _PLAIN_ODDS = 1.8, 3.0  # Hardly any reaches these: benchmarks/rough_benches.py.
+_SUSPECT_ODDS, _PLAIN_ODDS = 1.8, 3.0  # Set by hand. Few right benches reach these.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",

@@ -18,5 +18,5 @@ SLIP_IS_BETTER = 0.6  # Readings that are out of step fit no better than noise, 
 ORDER_IS_BETTER = 0.98  # A wrong order costs half as much again, unless it is nearly the same.
 IMPLAUSIBLE_DRIFT = 0.35  # Sources warm up by 20 % at most.
 MAX_PHASE_SD_RAD = 0.1  # 0.026 mm of polyethylene at 0.35 THz.
-NEVER_ALIGNED = 5  # Of the seven properties of the beam's path. A ruler leaves up to four evident.
+NEVER_ALIGNED = 5  # Of the seven properties of the beam's path. Under 1 % of random benches do.
 LEAST_DETAILS = 4  # That the geometry must resolve across the field of view.

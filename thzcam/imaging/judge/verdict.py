@@ -16,6 +16,7 @@ from thzcam.optics.model import Optics
 from thzcam.optics.parameters import GROUPS, OF_DETECTOR
 from thzcam.optics.resolution import resolution_mm
 
+_OF_PATH = {group for group, names in GROUPS.items() if {*names}.isdisjoint(OF_DETECTOR)}
 _SHIFTS_PHASE = Note(
     "The phase seems to vary across the image, which a real scene cannot show. If the sample is "
     "plastic, reconstruct it as a complex scene, best from runs at two stand-offs. If not, the "
@@ -68,8 +69,8 @@ def _out_of_reach(optics: Optics) -> Note | None:
 
 
 def _far_from_entry(corrected: Corrected) -> Note | None:
-    groups = (GROUPS.get(note.kind, OF_DETECTOR) for note in corrected.observations.notes)
-    if (count := sum(not {*group} & {*OF_DETECTOR} for group in groups)) < thresholds.NEVER_ALIGNED:
+    count = sum(note.kind in _OF_PATH for note in corrected.observations.notes)
+    if count < thresholds.NEVER_ALIGNED:
         return None
     text = (
         f"The beam's path differs from its entry in {count} ways, so the beam is probably uneven "
