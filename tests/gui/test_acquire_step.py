@@ -159,11 +159,14 @@ def test_stops_by_itself_when_more_masks_do_not_help(operator):
 
 def test_stop_reaches_a_simulator_at_full_speed(operator):
     window = operator.launch(operator.bench_file())
-    start(operator, 100, "Continuous")
+    page = start(operator, 100, "Continuous")
     operator.wait_for_readings(1)
     operator.click(window.header.stop)
     operator.wait_until_idle()
-    assert thzcam.load(operator.runs()[-1]).ending == Ending.STOPPED
+    assert page.queue.table.texts()[0][1] == "stopped"
+    *earlier, last = map(thzcam.load, operator.runs())
+    assert all(run.complete for run in earlier)
+    assert last.complete or last.ending == Ending.STOPPED  # The stop may fall between two files.
 
 
 def test_closing_during_a_run_asks_and_leaves_a_resumable_file(operator):
