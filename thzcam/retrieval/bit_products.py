@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from thzcam.compiling import compiled
 from thzcam.control import checkpoint
-from thzcam.retrieval.compiling import compiled
 from thzcam.retrieval.threads import on_all_cores
 
 Bits = NDArray[np.uint8]  # (words, rows, 4): each row's bits, in words of four bytes.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from thzcam.compiling import compiled
 from thzcam.control import checkpoint
 from thzcam.retrieval import bit_products
-from thzcam.retrieval.compiling import compiled
 from thzcam.retrieval.threads import on_all_cores
 
 Array = NDArray[Any]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from thzcam.retrieval.compiling import compiled
+from thzcam.compiling import compiled
 
 Maps = NDArray[np.float32]
 # The dual's strongest mode, the chequerboard, has a curvature of 8. Longer steps overshoot it, and

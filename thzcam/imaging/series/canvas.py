@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from thzcam.retrieval.compiling import compiled
+from thzcam.compiling import compiled
 from thzcam.retrieval.operators import Array
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from thzcam.retrieval.compiling import compiled
+from thzcam.compiling import compiled
 from thzcam.retrieval.published.problem import Vector
 
 

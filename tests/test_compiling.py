@@ -1,6 +1,6 @@
 import numba.core.caching
 
-from thzcam.retrieval.compiling import compiled
+from thzcam.compiling import compiled
 
 
 def test_a_kernel_runs_with_no_place_for_its_cache(monkeypatch):
