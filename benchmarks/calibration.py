@@ -15,7 +15,7 @@ from thzcam_sim.devices import simulated_camera, virtual_bench_of
 from thzcam_sim.presets import bench_tables
 from thzcam_sim.settings import SimSettings
 
-CASES = ((28, 400, 2.0), (64, 1024, 15.0))  # The side, the masks, and the target in seconds.
+CASES = ((28, 400), (64, 1024))  # The side and the masks.
 SEEDS = 5
 
 
@@ -37,10 +37,8 @@ def beam_error(fit, truth):
 
 
 def main():
-    print(
-        "grid      masks  median s  slowest s  target s  worst miss mm  stated error mm  beam error"
-    )
-    for side, count, target_s in CASES:
+    print("grid      masks  median s  slowest s  worst miss mm  stated error mm  beam error")
+    for side, count in CASES:
         seconds, misses_mm, errors_mm, beam_errors = [], [], [], []
         for seed in range(SEEDS):
             with tempfile.TemporaryDirectory() as folder:
@@ -53,7 +51,7 @@ def main():
             beam_errors.append(beam_error(fit, truth))
         print(
             f"{side} x {side}  {count:6}  {statistics.median(seconds):8.2f}  {max(seconds):9.2f}  "
-            f"{target_s:8.0f}  {max(misses_mm):13.3f}  {statistics.median(errors_mm):15.3f}  "
+            f"{max(misses_mm):13.3f}  {statistics.median(errors_mm):15.3f}  "
             f"{statistics.median(beam_errors):10.1%}"
         )
 

@@ -1,84 +1,30 @@
 """Katkovnik's discrete diffraction transform: free-space propagation between two pixel grids."""
 
 from functools import cache, lru_cache
-from typing import Any, Literal
 
 import numpy as np
 import scipy.fft
 from numpy.typing import NDArray
 
 from thzcam.errors import InputError
+from thzcam.optics.convolution import Convolution, Field, padded
 
-Field = NDArray[Any]
 _MAX_ORDER, _MAX_NODES_2D = 1024, 16_384
-_MAX_SIDE_FOR_MATRICES = 64  # Up to here they beat the FFT.
-
-
-class Convolution:
-    """A linear convolution with a kernel that is even in both axes, and so its own transpose."""
-
-    def __init__(self, shape: tuple[int, int], spectrum: Field) -> None:
-        self.shape = shape
-        self._by_fft = max(shape) > _MAX_SIDE_FOR_MATRICES
-        order: Literal["C", "F"] = "C" if self._by_fft else "F"
-        self._spectra = {np.dtype(kind): spectrum.astype(kind, order) for kind in "FD"}
-
-    def __call__(self, field: Field) -> Field:
-        """Convolve (..., rows, cols), in the precision of `field`."""
-        field = np.ascontiguousarray(field, np.result_type(field, np.complex64))
-        spectrum = self._spectra[field.dtype]
-        if not self._by_fft:
-            return self._by_matrices(field, spectrum)
-        rows, cols = self.shape
-        # One axis at a time, so that the padding is never transformed along its length.
-        padded = np.zeros((*field.shape[:-2], *spectrum.shape), field.dtype)
-        padded[..., :rows, :cols] = field
-        padded[..., :cols] = scipy.fft.fft(padded[..., :cols], axis=-2, overwrite_x=True)
-        padded = scipy.fft.fft(padded, overwrite_x=True)
-        padded *= spectrum
-        padded = scipy.fft.ifft(padded, overwrite_x=True)[..., :cols]
-        return np.asarray(scipy.fft.ifft(padded, axis=-2, overwrite_x=True)[..., :rows, :])
-
-    def _by_matrices(self, field: Field, spectrum: Field) -> Field:
-        """An even kernel is diagonal in the Hartley basis too, whose matrices are real."""
-        real, whole = field.real.dtype, field.dtype
-        down, across = (
-            _hartley(length, side, real)
-            for length, side in zip(spectrum.shape, self.shape, strict=True)
-        )
-        field = (down @ field.view(real)).view(whole).mT.copy()
-        field = (across @ field.view(real)).view(whole)
-        field *= spectrum.T
-        field = (across.T @ field.view(real)).view(whole).mT.copy()
-        return np.asarray((down.T @ field.view(real)).view(whole))
-
-
-@lru_cache(maxsize=16)
-def _hartley(length: int, side: int, dtype: np.dtype[Any]) -> Field:
-    angles = 2 * np.pi * np.outer(np.arange(length), np.arange(side)) / length
-    return np.asarray((np.cos(angles) + np.sin(angles)) / np.sqrt(length), dtype)
-
-
-def _padded(shape: tuple[int, int]) -> list[int]:
-    return [scipy.fft.next_fast_len(2 * side - 1) for side in shape]
 
 
 @lru_cache(maxsize=32)
 def propagator(
     shape: tuple[int, int], pixel_mm: float, wavelength_mm: float, distance_mm: float, model: str
 ) -> Convolution:
-    quadrant = np.pad(kernel(shape, pixel_mm, wavelength_mm, distance_mm, model), (0, 1))
-    row, col = (
-        np.minimum(np.minimum(np.arange(length), length - np.arange(length)), side)
-        for side, length in zip(shape, _padded(shape), strict=True)
-    )
-    return Convolution(shape, scipy.fft.fft2(quadrant[np.ix_(row, col)]))
+    return Convolution(kernel(shape, pixel_mm, wavelength_mm, distance_mm, model))
 
 
+@lru_cache(maxsize=8)
 def diffusion(shape: tuple[int, int], pixel_mm: float, length_mm: float) -> Convolution:
     """The blur of a mask by carriers that diffuse over `length_mm` in the wafer."""
-    down, across = (2 * np.pi * np.fft.fftfreq(length, pixel_mm) for length in _padded(shape))
-    return Convolution(shape, 1 / (1 + length_mm**2 * (down[:, None] ** 2 + across**2)))
+    down, across = (2 * np.pi * np.fft.fftfreq(length, pixel_mm) for length in padded(shape))
+    response = scipy.fft.ifft2(1 / (1 + length_mm**2 * (down[:, None] ** 2 + across**2)))
+    return Convolution(response.real[: shape[0], : shape[1]])
 
 
 def kernel(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from thzcam.optics.diffraction import Field
+from thzcam.optics.convolution import Field
 from thzcam.optics.model import Optics
 from thzcam.optics.transfer import Transfer, multiplier
 

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from thzcam.control import checkpoint
+from thzcam.optics.convolution import Field
 from thzcam.optics.description import Description
-from thzcam.optics.diffraction import Field, diffusion, propagator
+from thzcam.optics.diffraction import diffusion, propagator
 
 # Each round trip also spills over the rim, so an echo fades faster than its powers do.
 _FAINTEST_ECHO, _MOST_ROUND_TRIPS = 0.01, 8

@@ -19,45 +19,63 @@ from thzcam.retrieval.threads import on_all_cores
 
 Bits = NDArray[np.uint8]  # (words, rows, 4): each row's bits, in words of four bytes.
 Complexes = NDArray[np.complex64]
-Lanes = NDArray[np.float32]  # (rows, 8)
 
 _WORD, _AT_ONCE = 32, 4  # The tables of one word then fill a core's fastest cache of 32 kB.
 _TILE = 8192  # Rows, whose sums stay in the next cache while the words stream past.
 
 
-def in_words(packed: NDArray[np.uint8]) -> Bits:
-    """From (rows, bytes), in which the lowest bit of a byte comes first."""
+def by_rows(matrix: NDArray[Any]) -> Bits:
     checkpoint()
-    whole = np.zeros((len(packed), -(-packed.shape[1] // 4) * 4), np.uint8)
-    whole[:, : packed.shape[1]] = packed
-    return whole.view(np.uint32).T.copy()[..., None].view(np.uint8)
+    packed = np.packbits(matrix, axis=1, bitorder="little")
+    words = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 4))).view(np.uint32)
+    return words.T.copy()[..., None].view(np.uint8)
 
 
-def times(bits: Bits, values: Complexes) -> Complexes:
+def by_columns(matrix: NDArray[Any]) -> Bits:
+    """As `by_rows` of the transpose, which would take ten times as long."""
+    packed = np.zeros((-(-len(matrix) // _WORD) * 4, matrix.shape[1]), np.uint8)
+    for bit in range(8):
+        checkpoint()
+        rows = matrix[bit::8].view(np.uint8)
+        packed[: len(rows)] |= rows * np.uint8(1 << bit)
+    return np.stack([packed[byte::4] for byte in range(4)], axis=-1)
+
+
+def times(bits: Bits, values: NDArray[Any]) -> Complexes:
     """(batch, columns) -> (batch, rows)."""
-    (words, rows, _), parts = bits.shape, []
-    for first in range(0, len(values), _AT_ONCE):
-        some = values[first : first + _AT_ONCE]
-        lanes, sums = (np.zeros((n, _AT_ONCE), np.complex64) for n in (words * _WORD, rows))
-        lanes[: some.shape[1], : len(some)] = some.T
-        on_all_cores(rows, bits.size, _look_up, bits, lanes.view(np.float32), sums.view(np.float32))
-        parts.append(sums[:, : len(some)].T)
-    return np.concatenate(parts) if len(parts) > 1 else np.ascontiguousarray(parts[0])
+    values = np.ascontiguousarray(values, np.complex64)
+    out = np.empty((len(values), bits.shape[1]), np.complex64)
+    on_all_cores(bits.shape[1], bits.size, _look_up, bits, values, out)
+    return out
 
 
 @compiled()
-def _look_up(bits: Bits, values: Lanes, sums: Lanes, start: int, stop: int) -> None:
-    tables = np.zeros((4 * 256, 2 * _AT_ONCE), np.float32)
-    for top in range(start, stop, _TILE):
-        for word in range(len(bits)):
-            for place in range(_WORD):
-                table, size = 256 * (place // 8), 1 << place % 8
-                for known in range(table, table + size):
-                    _add(tables, known + size, values, word * _WORD + place, tables, (known,))
-            tile = bits[word, top : min(top + _TILE, stop)]
-            for row in range(len(tile)):
-                a, b, c, d = tile[row, 0], tile[row, 1], tile[row, 2], tile[row, 3]
-                _add(sums, top + row, sums, top + row, tables, (a + 0, b + 256, c + 512, d + 768))
+def _look_up(bits: Bits, values: Complexes, out: Complexes, start: int, stop: int) -> None:
+    tables = np.zeros((4 * 256, _AT_ONCE), np.complex64)
+    for first in range(0, len(values), _AT_ONCE):
+        count = min(_AT_ONCE, len(values) - first)
+        lanes = np.zeros((len(bits) * _WORD, _AT_ONCE), np.complex64)
+        for lane in range(count):
+            for column in range(values.shape[1]):
+                lanes[column, lane] = values[first + lane, column]
+        for top in range(start, stop, _TILE):
+            sums = np.zeros((min(_TILE, stop - top), _AT_ONCE), np.complex64)
+            for word in range(len(bits)):
+                _add_word(sums, bits[word, top:], lanes[word * _WORD :], tables)
+            for lane in range(count):
+                for row in range(len(sums)):
+                    out[first + lane, top + row] = sums[row, lane]
+
+
+@compiled()
+def _add_word(sums: Complexes, word: Bits, lanes: Complexes, tables: Complexes) -> None:
+    for place in range(_WORD):
+        table, size = 256 * (place // 8), 1 << place % 8
+        for known in range(table, table + size):
+            _add(tables, known + size, lanes, place, tables, (known,))
+    for row in range(len(sums)):
+        a, b, c, d = word[row, 0], word[row, 1], word[row, 2], word[row, 3]
+        _add(sums, row, sums, row, tables, (a + 0, b + 256, c + 512, d + 768))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

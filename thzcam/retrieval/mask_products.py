@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thzcam.compiling import compiled
-from thzcam.control import checkpoint
 from thzcam.retrieval import bit_products
 from thzcam.retrieval.threads import on_all_cores
 
@@ -53,27 +52,16 @@ class BitStack(MaskProducts):
 
     @cached_property
     def _by_mask(self) -> list[Array]:
-        packed = (np.packbits(plane, axis=1, bitorder="little") for plane in self._planes())
-        return list(map(bit_products.in_words, packed))
+        return list(map(bit_products.by_rows, self._planes()))
 
     @cached_property
     def _by_pixel(self) -> list[Array]:
-        return [bit_products.in_words(_packed_down(plane).T) for plane in self._planes()]
-
-
-def _packed_down(plane: Array) -> Array:
-    """As `np.packbits` along the first axis, which takes ten times as long."""
-    packed = np.zeros((-(-len(plane) // 8), plane.shape[1]), np.uint8)
-    for bit in range(8):
-        checkpoint()
-        rows = plane[bit::8].view(np.uint8)
-        packed[: len(rows)] |= rows * np.uint8(1 << bit)
-    return packed
+        return list(map(bit_products.by_columns, self._planes()))
 
 
 def _over_planes(planes: list[Array], values: Array) -> Array:
-    positive, *negative = (bit_products.times(plane, values) for plane in planes)
-    return positive - negative[0] if negative else positive
+    products = bit_products.times(planes[0], values)
+    return products - bit_products.times(planes[1], values) if planes[1:] else products
 
 
 class GreyStack(MaskProducts):

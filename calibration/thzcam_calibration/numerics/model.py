@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from thzcam.control import checkpoint
-from thzcam.optics.diffraction import Field
+from thzcam.optics.convolution import Field
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.optics.parameters import Array, Parameters

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from thzcam.optics.diffraction import Field
+from thzcam.optics.convolution import Field
 from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.sequence import SPIKE_SD
 from thzcam_calibration.numerics.model import Model

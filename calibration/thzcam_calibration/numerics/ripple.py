@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from thzcam.optics.diffraction import Field
+from thzcam.optics.convolution import Field
 from thzcam.optics.parameters import Array
 
 # Along each side. With their phases, that is about as many numbers as a usual run has readings.

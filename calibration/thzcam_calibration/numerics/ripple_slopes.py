@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thzcam.optics.diffraction import Field
+from thzcam.optics.convolution import Field
 from thzcam.optics.masks import Masks
 from thzcam.optics.transfer import Transfer, as_chopped, field_at_detector, in_parts
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.linalg import lsqr
 
-from thzcam.optics.diffraction import Field
+from thzcam.optics.convolution import Field
 from thzcam.optics.parameters import Array, Parameters, Space
 from thzcam.readings.noise import robust_sd
 from thzcam.readings.sequence import SPIKE_SD
