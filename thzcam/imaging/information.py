@@ -10,6 +10,7 @@ from scipy.ndimage import gaussian_filter
 
 from thzcam.results.error_model import ErrorModel, to_cosines
 from thzcam.retrieval.operators import Array
+from thzcam.retrieval.probes import fixed_noise
 from thzcam.retrieval.problem import TINY, Jacobian, Problem
 
 _PROBES = 12  # Smoothed over a dozen cosines, they give the spectrum to about a tenth.
@@ -35,7 +36,7 @@ def error_models(
     runs = np.repeat(np.eye(len(sizes), dtype=np.float32), sizes, axis=1)
     strong = orth(problem.relevant(runs * brighter).T, rcond=1e-4).T
 
-    probes = np.random.default_rng(0).standard_normal((_PROBES, brighter.shape[1]), np.float32)
+    probes = fixed_noise(_PROBES, brighter.shape[1])
     patterns = np.vstack([jacobian.misfit, problem.relevant(probes)])
     patterns -= patterns @ strong.T @ strong
     overall = brighter / (np.linalg.norm(brighter) + TINY)

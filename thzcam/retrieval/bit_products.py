@@ -27,8 +27,8 @@ _TILE = 8192  # Rows, whose sums stay in the next cache while the words stream p
 def by_rows(matrix: NDArray[Any]) -> Bits:
     checkpoint()
     packed = np.packbits(matrix, axis=1, bitorder="little")
-    words = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 4))).view(np.uint32)
-    return words.T.copy()[..., None].view(np.uint8)
+    spare = np.zeros((len(packed), -packed.shape[1] % 4), np.uint8)
+    return np.hstack([packed, spare]).view(np.uint32).T.copy()[..., None].view(np.uint8)
 
 
 def by_columns(matrix: NDArray[Any]) -> Bits:

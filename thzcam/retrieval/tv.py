@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -12,15 +13,17 @@ from thzcam.retrieval.tv_denoising import denoise, new_dual, total_variation
 from thzcam.retrieval.whitening import Spectrum
 
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
-STEPS = 20
-_STEP_SIZE, _MOMENTUM, _LEADING_WEIGHT = 1.05, 0.94, 0.35
+STEPS = 16
+_STEP_SIZE, _LEADING_WEIGHT = 1.59, 0.465
+# From the first step to the last. As the bounds hold ever more pixels, the rest bear more.
+_STRIDES, _MOMENTA = (0.853, 1.17), (0.79, 1.0)
 # The penalty follows the misfit, and so the noise, but keeps above a share of the readings'
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
-_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.025, 0.115)
+_PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.016, 0.092)
 _OVER_NOISE = 1.6  # The least misfit that counts, over the known noise.
-_DARKNESS = 0.6  # The weight of an L1 penalty beside that of the total variation.
+_DARKNESS = 0.7  # The weight of an L1 penalty beside that of the total variation.
 _OPEN_BEAM, _STENCIL = 0.25, 0.55  # Shares of dark pixels. In an open beam it would dig holes.
-_MAX_DARKENING = 0.08  # In a step, over the mean level: readings that fit badly must not go black.
+_MAX_DARKENING = 0.1  # In a step, over the mean level: readings that fit badly must not go black.
 _REAL_TANGENTS = np.ones((1, 1, 1, 1), np.float32)
 _COMPLEX_TANGENTS = np.array([1, 1j], np.complex64).reshape(1, 2, 1, 1)
 
@@ -75,15 +78,15 @@ def solve_tv(
     contrast = flat_size * (4 * problem.degrees_of_freedom / problem.pixels) ** -0.3
     least_size = _OVER_NOISE * math.sqrt(problem.least_variance * problem.degrees_of_freedom)
     maps = ahead = flat if start is None else _maps(start, is_complex)
-    step, dual, last = _STEP_SIZE / metric.curvature, new_dual(maps), None
-    for share in np.geomspace(*_PENALTY_PER_CONTRAST, steps).tolist():
+    unit_step, dual, last = _STEP_SIZE / metric.curvature, new_dual(maps), None
+    for share, stride, momentum in _schedule(steps):
         checkpoint()
         jacobian = linearised(ahead)
         misfit, weighted = jacobian.misfit, metric.weighted(jacobian.misfit)
         if last is not None:  # The curvature is only an estimate, so check it along the last move.
             moved, bend = ahead - last[0], _size(misfit - last[1], weighted - last[2]) ** 2
-            step = min(step, (float(np.vdot(moved, moved)) + 1e-6) / (bend + 1e-20))
-        last = ahead, misfit, weighted
+            unit_step = min(unit_step, (float(np.vdot(moved, moved)) + 1e-6) / (bend + 1e-20))
+        last, step = (ahead, misfit, weighted), stride * unit_step
         noise = _PENALTY_PER_MISFIT * max(min(_size(misfit, weighted), flat_size), least_size)
         weight = step * metric.gradient_noise * max(noise, share * contrast) + float(TINY)
         dark_share = np.count_nonzero(maps < maps.max() / 2) / maps.size
@@ -91,12 +94,18 @@ def solve_tv(
         darkening = min(darkness * opaque * weight, _MAX_DARKENING * level)
         noisy = ahead + step * jacobian.pull(weighted)[0] - darkening
         previous, maps = maps, denoise(noisy, dual, weight, floor, ceiling)
-        ahead = maps + _MOMENTUM * (maps - previous)
+        ahead = maps + momentum * (maps - previous)
 
     scene, misfit = at_best_level(problem, _scene(maps))
     maps = np.minimum(_maps(scene, is_complex), ceiling)
     complexity = _PENALTY_PER_MISFIT * metric.gradient_noise * total_variation(maps)
     return TvFit(_scene(maps), metric.size(misfit) + complexity, metric.steep)
+
+
+@cache
+def _schedule(steps: int) -> list[list[float]]:
+    ends = np.transpose([_PENALTY_PER_CONTRAST, _STRIDES, _MOMENTA])
+    return np.geomspace(ends[0], ends[1], steps).tolist()  # type: ignore[no-any-return]
 
 
 def _maps(scene: Array, is_complex: bool) -> Array:

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from thzcam.retrieval.operators import Array
+from thzcam.retrieval.probes import fixed_noise
 from thzcam.retrieval.problem import TINY, Jacobian, Problem
 
 # Enough vectors for the coarse masks of a long run, and the most that one is weighted down by.
@@ -50,7 +51,7 @@ class Spectrum:
     def _estimate(cls, jacobian: Jacobian, extra_rank: int) -> Self:
         """One round of subspace iteration, and one random probe of what that leaves."""
         problem, sizes = jacobian.problem, jacobian.problem.operator.block_sizes
-        random = np.random.default_rng(0).standard_normal((1 + extra_rank, sum(sizes)), np.float32)
+        random = fixed_noise(1 + extra_rank, sum(sizes))
         means = np.repeat(np.eye(len(sizes), dtype=np.float32), sizes, axis=1)
         if extra_rank:
             probes = problem.relevant(np.vstack([means, random[1:]]))

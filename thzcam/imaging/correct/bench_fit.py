@@ -19,6 +19,7 @@ from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
 from thzcam.retrieval.levels import plateau
 from thzcam.retrieval.operators import Array
+from thzcam.retrieval.probes import fixed_noise
 from thzcam.retrieval.problem import TINY, Problem
 
 Solver = Callable[[Problem, Array], Array]  # Finds the scene anew, from the last one.
@@ -176,7 +177,7 @@ class BenchFit:
         """
         scene, observations = self.scene, self.corrected.observations
         coding = self.corrected.used & observations.readings.coding
-        grain = np.random.default_rng(0).standard_normal(scene.shape, np.float32)
+        grain = fixed_noise(*scene.shape)
         scenes = np.stack([scene, scene + np.float32(0.05 * abs(scene).max()) * grain])
         here = observations.under(self.parameters, scene)
         predicted = _intensities(here, scenes)
@@ -192,6 +193,6 @@ class BenchFit:
 
 
 def _intensities(observations: Observations, scenes: Array) -> Values:
-    problem = observations.problem()
-    fields = problem.fields(scenes).astype(complex)
-    return np.asarray(fields.real if problem.linear else abs(fields) ** 2)
+    operator = observations.operator
+    fields = (operator.forward(scenes) + operator.background).astype(complex)
+    return np.asarray(fields.real if observations.linear else abs(fields) ** 2)

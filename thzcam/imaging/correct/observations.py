@@ -59,6 +59,10 @@ class Observations:
         return QuadratureOperator(bench_operator(runs, self.near), np.concatenate(turns))
 
     @property
+    def linear(self) -> bool:
+        return self.optics.detection != "coherent"
+
+    @property
     def of_field(self) -> bool:
         """Whether the signal's two halves are a field's two quadratures."""
         return self.optics.detection == "field"
@@ -99,8 +103,8 @@ class Observations:
             turns = sum(np.split(each, 2)) * quarter_turned(readings)
             nuisance = np.vstack([turns, *(() if nuisance is None else nuisance)])
         used = self.readings.usable if used is None else used
-        linear, noise = self.optics.detection != "coherent", self.readings.noise(readings, used)
-        return Problem(self.operator, readings, used, linear, nuisance, noise)
+        noise = self.readings.noise(readings, used)
+        return Problem(self.operator, readings, used, self.linear, nuisance, noise)
 
     def under(self, parameters: Parameters, near: Array | None = None) -> Self:
         """The same readings on a bench with other parameters."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from thzcam.readings.noise import robust_sd
 from thzcam.retrieval.operators import Array
+from thzcam.retrieval.probes import fixed_noise
 from thzcam.retrieval.problem import TINY, Problem, at_best_level
 from thzcam.retrieval.tv import STEPS, TvFit, solve_tv
 
@@ -121,7 +122,7 @@ class QuickFit:
         problem, shape = self.problem, self.problem.operator.shape
         flat = np.full(shape, problem.flat_level, np.float32)
         # An empty beam has no features, and is judged against faint ones.
-        faint = flat * (1 + _FAINT * np.random.default_rng(2).standard_normal(shape, np.float32))
+        faint = flat * (1 + _FAINT * fixed_noise(*shape))
         plain = problem.predict(flat)
         contrast = max(
             self._rms((readings - plain) / problem.reading_scale)

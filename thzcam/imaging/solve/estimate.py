@@ -1,5 +1,6 @@
 """Runs a method on corrected readings."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,10 +27,11 @@ class Effort:
     chains: int
 
 
-_REAL = Effort(Annealing(), chains=2)
-# More chains gain 0.001 in SSIM with a twentieth of the structure in doubt, and 0.01 with a third.
-_IN_DOUBT = Effort(Annealing(0.75, 0.04, steps=30, averaged_steps=12, inner_steps=3), chains=6)
-_MUCH_DOUBT, _MOST_PIXELS_FOR_MORE = 0.15, 64 * 64
+_REAL = Effort(Annealing(0.4, 0.045, steps=20, averaged_steps=5), chains=2)
+_IN_DOUBT = Annealing(0.85, 0.06, steps=30, averaged_steps=8, inner_steps=3)
+# Chains leave an error that goes as the doubt over their count, and each costs as its pixels, so
+# the best count goes as the root of doubt over pixels. At this rate, a pair gains 0.001 in SSIM.
+_CHAINS_PER_ROOT = 450
 # A phase converges more slowly, since each step turns the fields that it was linearised about.
 _COMPLEX = Effort(Annealing(0.6, 0.035, steps=60, averaged_steps=10, inner_steps=6), chains=4)
 _COMPLEX_TV_STEPS = 200
@@ -74,12 +76,9 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
         return sampled
     if corrected.quick.is_complex:
         return sampled if explains(sampled, corrected) else _as_tv(sampled, corrected)
-    doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
-    if doubt > _MUCH_DOUBT and sampled.amplitude.size <= _MOST_PIXELS_FOR_MORE:
-        sampled = _sample(corrected, request, _IN_DOUBT, None)
-        assert sampled.amplitude_sd is not None
-        doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
+    sampled = _with_more_chains(sampled, corrected, request)
     assert sampled.amplitude_sd is not None
+    doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
     sd = sampled.amplitude_sd * np.interp(doubt, _HAZY, (1, _HAZY_ERROR_PER_SD))
     amplitude, notes = sampled.amplitude, sampled.notes
     if share := float(np.interp(doubt, _GUESSWORK, (0, _MOST_TV))):
@@ -88,6 +87,26 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
         notes = (Note(text, "faded-to-tv"),)
     sd = np.sqrt(sd**2 + corrected.doubt**2 + (amplitude - sampled.amplitude) ** 2)
     return _bounded(replace(sampled, amplitude=amplitude, amplitude_sd=sd, notes=notes), corrected)
+
+
+def _with_more_chains(first: Estimate, corrected: Corrected, request: Request) -> Estimate:
+    assert first.amplitude_sd is not None
+    doubt = structure_in_doubt(first.amplitude, first.amplitude_sd)
+    chains = 2 * int(_CHAINS_PER_ROOT / 2 * math.sqrt(doubt / first.amplitude.size))
+    if chains <= _REAL.chains:
+        return first
+    effort, reseeded = (
+        Effort(_IN_DOUBT, chains - _REAL.chains),
+        replace(request, seed=request.seed + 1),
+    )
+    more, share = _sample(corrected, reseeded, effort, None), _REAL.chains / chains
+    assert more.amplitude_sd is not None
+    apart = first.amplitude - more.amplitude
+    variance = (
+        share * (first.amplitude_sd**2 + (1 - share) * apart**2)
+        + (1 - share) * more.amplitude_sd**2
+    )
+    return replace(more, amplitude=more.amplitude + share * apart, amplitude_sd=np.sqrt(variance))
 
 
 def _bounded(sampled: Estimate, corrected: Corrected) -> Estimate:

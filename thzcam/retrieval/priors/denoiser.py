@@ -53,6 +53,7 @@ class Denoiser(nn.Module):
         if rows % 4 or cols % 4:
             planes = functional.pad(planes, (0, -cols % 4, 0, -rows % 4), mode="replicate")
         planes = functional.pixel_unshuffle(planes, 2)
+        planes, noise = planes.to(self.head.weight), noise.to(self.head.weight)
         context = noise[:, :4, None, None].expand_as(planes)
         planes = torch.cat([planes, context], 1).contiguous(memory_format=torch.channels_last)
 

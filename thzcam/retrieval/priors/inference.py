@@ -1,6 +1,7 @@
 """Runs the general prior on NumPy arrays."""
 
 import copy
+from functools import lru_cache
 
 import torch
 
@@ -21,8 +22,7 @@ class LearnedPrior:
         if device == "cuda" and not torch.cuda.is_available():
             raise InputError('This PyTorch finds no CUDA GPU. Use device="auto" or "cpu".')
         network = load_network("general" if prior is None else prior, Denoiser)
-        self._device = device
-        self._network = network if device == "cpu" else copy.deepcopy(network).to(device)
+        self._device, self._network = device, _placed(network, device)
 
     @torch.inference_mode()
     def __call__(self, noisy: Array, sigma: float) -> Array:
@@ -30,3 +30,11 @@ class LearnedPrior:
         batch = torch.from_numpy(noisy).flatten(end_dim=-3).to(self._device)
         clean: Array = self._network(batch, batch.new_full((1,), sigma)).clamp(0, 1).cpu().numpy()
         return clean.reshape(noisy.shape)
+
+
+@lru_cache(maxsize=4)
+def _placed(network: Denoiser, device: str) -> Denoiser:
+    """bfloat16 rounds far less than the sampler's own noise, but is slow where it is emulated."""
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions cannot tell.
+    halved = device == "cpu" and capabilities.get("avx512_bf16")
+    return copy.deepcopy(network).to(device, torch.bfloat16 if halved else torch.float32)
