@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import orth
 
 from thzcam.optics.parameters import Array, Space
+from thzcam.optics.ripple import MOST_ORDERS, Ripple, envelope
 from thzcam_calibration.numerics.polishing import FINEST_SCATTER, Solution, polish
-from thzcam_calibration.numerics.ripple import MOST_ORDERS, Ripple, envelope
 from thzcam_calibration.numerics.sizing import likeliest_sizes
 from thzcam_calibration.numerics.space import RESPONSES, with_response
 

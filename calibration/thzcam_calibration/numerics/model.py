@@ -11,9 +11,9 @@ from thzcam.optics.convolution import Field
 from thzcam.optics.masks import Masks
 from thzcam.optics.model import Optics
 from thzcam.optics.parameters import Array, Parameters
+from thzcam.optics.ripple import Ripple
 from thzcam.optics.transfer import Transfer, as_chopped, in_parts
 from thzcam_calibration.measurement import Measurement
-from thzcam_calibration.numerics.ripple import Ripple
 from thzcam_calibration.numerics.ripple_slopes import ripple_slopes, under_masks
 from thzcam_calibration.targets import Target
 
