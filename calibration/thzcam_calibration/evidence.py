@@ -1,7 +1,7 @@
 """A calibration with the readings behind it, and its table."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -70,10 +70,7 @@ class Evidence(Calibration):
     def _ripple(self) -> str:
         if self.optics.beam_ripple is None:
             return "none seen"
-        smooth = replace(self.optics, beam_ripple=None).transfer
-        gaussian, beam = smooth.beam[smooth.window], self.beam_map()
-        nearest = gaussian * np.vdot(gaussian, beam) / np.vdot(gaussian, gaussian)
-        return f"{100 * np.linalg.norm(beam - nearest) / np.linalg.norm(nearest):.0f} %"
+        return f"{100 * self.optics.transfer.ripple_rms:.0f} %"
 
 
 def _with_error(value: Any, error: Any, unit: str) -> tuple[str, str]:

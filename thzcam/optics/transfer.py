@@ -65,6 +65,13 @@ class Transfer:
         rows, cols = self.cosines(weights.shape)
         return np.asarray(down * across * np.exp(rows @ weights @ cols.T))
 
+    @cached_property
+    def ripple_rms(self) -> float:
+        """By what share the beam's field strays from a Gaussian's, where the masks are."""
+        weights = np.array(self.optics.beam_ripple or [[(0, 0)]]) @ [1, 1j]
+        rows, cols = self.cosines(weights.shape)
+        return float((rows @ weights @ cols.T)[self.window].std())
+
     def cosines(self, orders: tuple[int, ...]) -> list[Field]:
         """Of the beam's ripple, (side, orders) down and across. Beyond the masks they level off."""
         places = (self._down_mm[:, 0], self._across_mm)
@@ -152,6 +159,12 @@ class Transfer:
         if self._blur:
             weights = self._blur(weights)
         return ((1 - leak) * weights if leak else weights)[self.window], constant
+
+    def by_cosines(self, sensitivity: Field, orders: int) -> Iterator[tuple[Field, Field]]:
+        """What a unit of each cosine in the beam adds to `through_wafer`, for each order down."""
+        down, across = (waves.T.astype(np.float32) for waves in self.cosines((orders, orders)))
+        lines = sensitivity.astype(np.complex64) * across[:, None]
+        return (self.through_wafer(lines * cosine[:, None]) for cosine in down)
 
     def to_scene_plane(self, masks: Field, leak_weight: Field | float = 1.0) -> Field:
         """The field at the detector per unit of each scene pixel: `to_mask_plane` transposed."""

@@ -28,11 +28,11 @@ def under_masks(masks: Masks, weights: Field) -> Field:
 def _coherent(
     transfer: Transfer, masks: Masks, scene: Field, down: Field, across: Field
 ) -> tuple[Field, Field]:
-    sensitivity, changes = transfer.sensitivity(scene), []
-    for cosine in down.T:  # One order down at a time, which a large grid has the memory for.
-        rippled = (sensitivity * cosine[:, None] * across.T[:, None]).astype(np.complex64)
-        weights, constants = transfer.through_wafer(rippled)
-        changes.append(under_masks(masks, weights.transpose(1, 2, 0)) + constants)
+    sensitivity = transfer.sensitivity(scene)
+    changes = [
+        under_masks(masks, weights.transpose(1, 2, 0)) + constants
+        for weights, constants in transfer.by_cosines(sensitivity, down.shape[1])
+    ]
     fields = field_at_detector(masks, *transfer.through_wafer(sensitivity))
     unlit = down.T @ (sensitivity * transfer.beam) @ across
     return np.stack(changes, axis=1) * fields.conj()[:, None, None], unlit * unlit[0, 0].conj()

@@ -3,18 +3,20 @@
 Each step solves for the scene, and takes the misfit that is left for an error of the parameters.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy.ndimage import laplace
-from scipy.optimize import lsq_linear
 
 from thzcam.imaging.correct.faults import Corrected
+from thzcam.imaging.correct.least_squares import solve_bounded
 from thzcam.imaging.correct.observations import Observations
 from thzcam.optics.parameters import Parameters, Space
+from thzcam.optics.ripple import Ripple
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.sequence import Chosen
 from thzcam.retrieval.levels import plateau
@@ -28,6 +30,9 @@ _NUDGE = 0.01  # Of finite differences, in spreads: well above single precision,
 _LONGEST_STEP = 1.5  # In spreads.
 _OVERSHOT = 1.02  # A cost rises by this much through the solver's own roughness.
 _TV_BIAS = 0.03  # What a search gains on a right bench, beyond chance.
+# On a right bench, no small move lowers the cost below the first less the second over the root of
+# the readings.
+_SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
 _MOMENTUM = 0.5  # Which doubles the pace along what the scene takes up more of.
 _BIAS = 1.5  # The misfit is not all noise: 1.5 to 4 times its size give the same images.
 _LEARNED_BIAS = 2.5  # Less keeps parameters that are false, and more drops ones that are true.
@@ -55,14 +60,17 @@ class Critic(Protocol):
 
 
 class Step(NamedTuple):
-    change: Values  # Of the vector.
-    covariance: Values
+    change: Values  # Of the vector, and then of the ripple's.
+    covariance: Values  # Of the vector.
+    ripple_chi2: float  # What the ripple alone would gain, for each direction that is seen.
 
-    def chi2(self, group: Chosen) -> float:
-        """What this group of parameters would gain if it alone were free: Rao's score test."""
+    def chi2(self, groups: Iterable[Chosen]) -> Iterator[float]:
+        """What each group of parameters would gain if it alone were free: Rao's score test."""
         precision = np.linalg.pinv(self.covariance, hermitian=True)
-        slope = (precision @ self.change)[group]
-        return float(slope @ np.linalg.pinv(precision[np.ix_(group, group)]) @ slope)
+        slope = precision @ self.change[: len(precision)]
+        for group in groups:
+            block = precision[np.ix_(group, group)]
+            yield float(slope[group] @ np.linalg.lstsq(block, slope[group])[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +84,7 @@ class BenchFit:
     solved: Array | None = None  # By another solver than the quick fit's.
     last_step: Values | float = 0.0
     held: tuple[str, ...] = ()  # Parameters that steps leave alone.
+    ripple: Ripple = field(default_factory=Ripple)
 
     @property
     def scene(self) -> Array:
@@ -105,9 +114,16 @@ class BenchFit:
     def beats(self, other: Self) -> bool:
         return self.corrected.quick.beats(other.corrected.quick, _TV_BIAS)
 
+    def undercuts(self, other: Self) -> bool:
+        """Whether it costs less than any small move would on a right bench: a hint, not a proof."""
+        share = _SUSPECT - _SUSPECT_BY_CHANCE / math.sqrt(other.corrected.count)
+        return self.cost < share * other.cost
+
     def at(self, vector: Values, solver: Solver | None = None) -> Self:
         vector, scene = vector.clip(*self.space.bounds), self.scene
         observations = self.corrected.observations
+        if self.ripple:
+            observations = observations.with_ripple(self.ripple)
         corrected = self.corrected.on(observations.under(self.space.parameters(vector), scene))
         solved = solver(corrected.quick.problem, scene) if solver else None
         return replace(self, corrected=corrected, vector=vector, solved=solved, last_step=0.0)
@@ -129,10 +145,16 @@ class BenchFit:
 
     def _stepped(self, solver: Solver | None) -> Self:
         fit = self.brightened()
-        moved = fit.at(fit.vector + fit.step.change + _MOMENTUM * fit.last_step, solver)
+        moved = fit._moved(fit.step.change + _MOMENTUM * fit.last_step, solver)
         if not solver and moved.cost > _OVERSHOT * fit.cost:
-            moved = fit.at(fit.vector + fit.step.change / 3)
-        return replace(moved, last_step=moved.vector - fit.vector)
+            return fit._moved(fit.step.change / 3, None)
+        return moved
+
+    def _moved(self, change: Values, solver: Solver | None) -> Self:
+        of_vector, of_ripple = np.split(change, [len(self.vector)])
+        rippled = replace(self, ripple=self.ripple.at(self.ripple.vector + of_ripple))
+        moved = rippled.at(self.vector + of_vector, solver)
+        return replace(moved, last_step=np.r_[moved.vector - self.vector, of_ripple])
 
     def brightened(self) -> Self:
         """With an unknown gain, make the brightest area 1: it reflects no echo."""
@@ -156,19 +178,30 @@ class BenchFit:
         weights = 1 / (problem.reading_scale * readings.traits.grain)
         misfit = problem.relevant((problem.readings - predicted) * weights)
         misfit = np.where(readings.coding, self.unseen, 1) * misfit
-        columns = problem.relevant(np.vstack([self._slopes(moving), of_scene]) * weights)
+        slopes = np.vstack([self._slopes(moving), of_scene, self._ripple_slopes()])
         bias = _BIAS if self.solved is None else _LEARNED_BIAS
         noise = bias * np.linalg.norm(misfit) / np.sqrt(problem.degrees_of_freedom) + TINY
-        design = np.vstack([columns.T / noise, np.eye(len(columns))])
         pull, lowest, highest = (
             np.r_[(place - self.vector)[moving], [rest] * len(of_scene)]
             for place, rest in zip((self.space.origin, *self.space.bounds), (0, -1, 1), strict=True)
         )
         bounds = lowest.clip(min=-_LONGEST_STEP), highest.clip(max=_LONGEST_STEP)
-        amounts = lsq_linear(design, np.r_[misfit / noise, pull], bounds, "bvls").x
+        columns = problem.relevant(slopes * weights) / noise
+        found = solve_bounded(columns, misfit / noise, np.r_[pull, -self.ripple.vector], bounds)
         spread_out = np.eye(len(moving))[:, moving]
-        covariance = spread_out @ np.linalg.inv(design.T @ design)[:count, :count] @ spread_out.T
-        return Step(spread_out @ amounts[:count], covariance)
+        return Step(
+            np.r_[spread_out @ found.bounded[:count], found.free],
+            spread_out @ found.covariance[:count, :count] @ spread_out.T,
+            bias**2 * found.free_chi2,
+        )
+
+    def _ripple_slopes(self) -> Values:
+        problem, scene = self.corrected.quick.problem, self.scene
+        if not self.ripple:
+            return np.zeros((0, len(problem.used)))
+        changes = self.corrected.observations.ripple_fields(scene, len(self.ripple.spreads))
+        slopes = 2 * changes.conj() * problem.fields(scene[None])[0]
+        return self.ripple.by_vector(np.moveaxis(slopes, -1, 0)).T
 
     def _slopes(self, moving: Chosen) -> Values:
         """What each parameter adds to the readings, at a gain that keeps their sensitivity.
@@ -176,6 +209,8 @@ class BenchFit:
         Optics that merely pass more would otherwise win, by allowing a fainter, simpler scene.
         """
         scene, observations = self.scene, self.corrected.observations
+        if not moving.any():
+            return np.zeros((0, len(observations)))
         coding = self.corrected.used & observations.readings.coding
         grain = fixed_noise(*scene.shape)
         scenes = np.stack([scene, scene + np.float32(0.05 * abs(scene).max()) * grain])

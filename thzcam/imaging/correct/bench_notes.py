@@ -20,8 +20,8 @@ def bench_notes(entered: Optics, found: Optics, fitted: list[str]) -> list[Note]
         "compression": f"a detector that compresses, towards {found.saturation:.3g} at most",
         "exponent": f"a detector that reads intensity to the power {found.response_exponent:.2f}",
     }
-    return [
-        Note(f"The readings show {findings[group]}: allowed for that.", group)
-        for group, members in GROUPS.items()
-        if {*members} & {*fitted}
-    ]
+    kinds = [group for group, members in GROUPS.items() if {*members} & {*fitted}]
+    if found.beam_ripple != entered.beam_ripple:
+        findings["ripple"] = f"a beam that is uneven by {found.transfer.ripple_rms:.0%}"
+        kinds.append("ripple")
+    return [Note(f"The readings show {findings[kind]}: allowed for that.", kind) for kind in kinds]

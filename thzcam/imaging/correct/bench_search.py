@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import compress
+from operator import truediv
 
 import numpy as np
 
@@ -26,9 +27,6 @@ _WITHIN_REACH = 1.25  # Steps seldom lower a cost by more, against another start
 _COSTLY = (*GROUPS["echo"], *GROUPS["waist"])  # They make no start better than another.
 _OF_WAVE = (*_COSTLY, *GROUPS["tilt"], *GROUPS["curvature"], *GROUPS["standoff"], "leak_imag")
 _WELL_FITTED = 0.2  # The relative error that a right bench leaves of a busy scene.
-# On a right bench, no small move lowers the cost below the first less the second over the root of
-# the readings.
-_SUSPECT, _SUSPECT_BY_CHANCE = 0.985, 0.6
 _USUAL_CHI2 = 1.5
 _CLEARLY_LESS = 0.7  # Of the expected error, so that the sampler's own scatter cannot do it.
 _EVIDENT_CHI2, _LEAST_SPREADS = 9.0, 0.15  # Three standard errors, and a size that matters.
@@ -38,10 +36,14 @@ _DOUBT_DRAWS = 4  # Enough for an rms that only adds to a larger one.
 
 def odds_against(entered: BenchFit, scene: Array) -> float:
     """The linear test: how much the misfit of a scene looks like an error of some parameters."""
-    names = entered.space.names
-    step = replace(entered, solved=scene).brightened().step
-    groups = (np.isin(names, members) for members in GROUPS.values())
-    return max((step.chi2(g) / (_USUAL_CHI2 * (1 + g.sum())) for g in groups if g.any()), default=0)
+    step, groups = replace(entered, solved=scene).brightened().step, _groups(entered)
+    usual = [_USUAL_CHI2 * (1 + group.sum()) for group in groups]
+    return max(map(truediv, step.chi2(groups), usual), default=0.0)
+
+
+def _groups(fit: BenchFit) -> list[Chosen]:
+    groups = (np.isin(fit.space.names, members) for members in GROUPS.values())
+    return [group for group in groups if group.any()]
 
 
 def better_bench(
@@ -82,7 +84,7 @@ def _settled(fit: BenchFit) -> BenchFit:
 
 def _gains_by_small_moves(entered: BenchFit) -> bool:
     """Whether a few small moves lower the cost, so that a search may pay."""
-    optics, count = entered.corrected.observations.optics, entered.corrected.used.sum()
+    optics = entered.corrected.observations.optics
     step_mm = np.ptp(entered.space.standoff_range_mm) / (_STANDOFF_TRIALS - 1)
 
     def trials() -> Iterator[BenchFit]:
@@ -95,8 +97,7 @@ def _gains_by_small_moves(entered: BenchFit) -> bool:
         yield from blurred(entered, BLURS_PX[2:3])
         yield by_trial(entered)
 
-    share = _SUSPECT - _SUSPECT_BY_CHANCE / np.sqrt(count)
-    return any(trial.cost < share * entered.cost for trial in trials())
+    return any(trial.undercuts(entered) for trial in trials())
 
 
 def _search(entered: BenchFit, near: BenchFit, further: BenchFit) -> BenchFit:
@@ -120,7 +121,9 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     if fit.is_blurred and kept.space.names != ["blur_mm2"]:
         # It may have stood in for something that is now right.
         kept = _pruned(replace(with_best_blur(fit, critic), solved=fit.scene))
-    return kept.at(kept.vector, solver).descended(_STEPS * bool(kept.space.names), solver)
+    return kept.at(kept.vector, solver).descended(
+        _STEPS * bool(kept.space.names or kept.ripple), solver
+    )
 
 
 def _pruned(fit: BenchFit) -> BenchFit:
@@ -136,12 +139,14 @@ def _pruned(fit: BenchFit) -> BenchFit:
 def doubt_of(fit: BenchFit) -> Array:
     """By how much each pixel changes, in rms, among the benches that fit about as well."""
     rng, scene = np.random.default_rng(0), fit.corrected.quick.scene
-    vectors = rng.multivariate_normal(fit.vector, fit.step.covariance, _DOUBT_DRAWS, method="eigh")
-    others = (fit.at(vector).scene for vector in vectors)
-    changes = [
-        other * np.vdot(other, scene) / (np.vdot(other, other) + TINY) - scene for other in others
-    ]
-    return np.asarray(np.sqrt(np.mean(np.abs(changes) ** 2, axis=0)))
+    variance = np.zeros(scene.shape)
+    for _ in range(_DOUBT_DRAWS if fit.space.names else 0):
+        other = fit.at(
+            rng.multivariate_normal(fit.vector, fit.step.covariance, method="eigh")
+        ).scene
+        change = other * np.vdot(other, scene) / (np.vdot(other, other) + TINY) - scene
+        variance = variance + abs(change) ** 2 / _DOUBT_DRAWS
+    return np.asarray(np.sqrt(variance))
 
 
 def _with_other_wavefront(best: BenchFit, base: BenchFit, rings: int) -> BenchFit:
@@ -182,7 +187,7 @@ def _evident(fit: BenchFit, chi2: float) -> tuple[Space, Values]:
     """Drops the least evident group in turn, and lets the others take over what it explained."""
     names = np.array(fit.space.names)
     moved, covariance = fit.vector - fit.space.origin, fit.step.covariance
-    groups = [group for members in GROUPS.values() if (group := np.isin(names, members)).any()]
+    groups = _groups(fit)
 
     def evidence(group: Chosen) -> float:
         if np.linalg.norm(moved[group]) < _LEAST_SPREADS:

@@ -29,6 +29,7 @@ _STANDOFF_RANGE = 0.4  # Of the entry. A ruler does far better.
 _GAP_DEPTHS = 7  # Of focus, within which a gap is sought where 0 was entered.
 # Readings per pixel. Fewer miss the finest detail, and a shaded scene then passes for a blur.
 _LEAST_SAMPLING_FOR_BLUR = 1 / 3
+_READINGS_PER_PARAMETER = 5  # With fewer, some bench makes a false scene look simple and certain.
 _MAX_BUCKET_ENTRIES = 2**20  # A bucket's model propagates every mask again for each trial.
 
 
@@ -69,6 +70,8 @@ def space_of(corrected: Corrected, may_refocus: bool) -> Space:
         free -= {"standoff_mm"}
     if observations.absolute:  # The gain has a unit, which depends on the exponent.
         free -= {"log_exponent"}
+    if corrected.count < _READINGS_PER_PARAMETER * len(free):
+        free &= {"leak_real", *OF_DETECTOR}  # Which the references show.
     if not can_show_blur(corrected):
         free -= {"blur_mm2"}
     spreads = Parameters(**{name: getattr(widest, name) * shares[name] for name in free})

@@ -40,6 +40,7 @@ class Corrected:
     uncertain: Values | None = None  # Patterns in the readings that the solver may still adjust.
     shifts_phase: bool = False  # Though the scene is taken as real.
     doubt: Array | float = 0.0  # What the doubt about the optics adds to each pixel's, in rms.
+    ripple_rms: float = 0.0  # Of the beam, if it was fitted to these readings.
 
     @cached_property
     def signal(self) -> Values:

@@ -14,6 +14,7 @@ from thzcam.errors import InputError
 from thzcam.notes import Note
 from thzcam.optics.model import Optics
 from thzcam.optics.parameters import OF_DETECTOR, Parameters
+from thzcam.optics.ripple import Ripple
 from thzcam.readings.lockin_phase import Values
 from thzcam.readings.quadratures import as_two_quadratures, between_quadratures, quarter_turned
 from thzcam.readings.sequence import Chosen, Readings
@@ -120,6 +121,19 @@ class Observations:
         if {*compress(Parameters._fields, changed)} <= {*OF_DETECTOR} and not before.echo:
             vars(moved)["operator"] = self.operator
         return moved
+
+    def with_ripple(self, ripple: Ripple) -> Self:
+        benches = tuple(replace(bench, beam_ripple=ripple.setting) for bench in self.benches)
+        return replace(self, benches=benches)
+
+    def ripple_fields(self, scene: Array, orders: int) -> Array:
+        """What each cosine in the beam adds to a scene's fields: (orders, orders, readings)."""
+
+        def of_run(optics: Optics, stack: MaskProducts) -> list[Array]:
+            changes = optics.transfer.by_cosines(optics.transfer.sensitivity(scene), orders)
+            return [stack.sums(w.reshape(orders, -1)) + leaks[:, None] for w, leaks in changes]
+
+        return np.concatenate(list(map(of_run, self.benches, self.stacks)), axis=-1)
 
     def rescaled(self, factor: float) -> Self:
         scaled = replace(self, signal=self.signal * factor, unit=self.unit * factor)

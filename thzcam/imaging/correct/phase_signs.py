@@ -32,7 +32,11 @@ class PhaseSigns(NamedTuple):
         """A tilt or a curvature is a smooth phase too, so the real scene may have its own bench."""
         return self.shifted is not None and self.shifted.beats(real.quick, _PHASE_BIAS)
 
-    def is_of_plastic(self, real: Corrected) -> bool:
+    def calls_for_complex(self, entered: Corrected, real: Corrected) -> bool:
+        """Behind a stencil, a phase is more likely the beam's, unless that has been ruled out."""
+        return self._is_of_plastic(real) or (self.is_evident(real) and is_of_sample(entered))
+
+    def _is_of_plastic(self, real: Corrected) -> bool:
         """A lens in the open beam mimics a curvature, and a tie goes to the bench as entered.
 
         But where metal is the sample, a faint phase is more likely the beam's.

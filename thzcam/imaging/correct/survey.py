@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 from thzcam.imaging.correct.bench_notes import bench_notes
 from thzcam.imaging.correct.bench_search import better_bench, doubt_of, odds_against, polished
@@ -10,12 +12,17 @@ from thzcam.imaging.correct.faults import MIN_READINGS, Corrected, find_faults, 
 from thzcam.imaging.correct.gain import is_too_bright
 from thzcam.imaging.correct.observations import Observations
 from thzcam.imaging.correct.phase_signs import PhaseSigns, is_of_sample
+from thzcam.imaging.correct.ripple_search import ripple_trial
 from thzcam.imaging.request import Request
 from thzcam.notes import Note
+from thzcam.optics.parameters import Parameters
 from thzcam.storage.run import Role
 
 _USUAL_ODDS = 0.5  # Nine right benches in ten stay below it.
 _SUSPECT_ODDS, _PLAIN_ODDS = 1.8, 3.0  # Set by hand. Few right benches reach these.
+_SOME_GAIN, _RIPPLE_BIAS = 0.98, 0.02  # What a ripple's freedom gains on an even beam.
+_SHADING_PER_RIPPLE = 0.7  # A ripple has as much amplitude as phase, and that passes for the scene.
+_RIPPLE_STEPS = 3  # More gain nothing, as the polish follows.
 _FOUND_PHASE = Note(
     "A real scene does not explain the readings and a complex one does: recovered the phase.",
     "phase",
@@ -27,42 +34,66 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
         return with_bench_fitted(with_entered_echo(find_faults, observations, True), request)
     entered = with_entered_echo(find_faults, observations, False)
     start = _start(entered, request)
-    odds = odds_against(start, entered.quick.scene) if start else 0.0
-    if critic and _is_as_entered(entered, start, critic, odds):
+    odds = _odds(entered, start, critic)
+    if critic and odds < _USUAL_ODDS and _is_as_entered(entered, start, critic):
         return entered
     phase = PhaseSigns.of(entered)
-    real = _on_best_bench(entered, start, critic, odds >= _PLAIN_ODDS, phase) if start else entered
-    evident, of_sample = phase.is_evident(real), is_of_sample(entered)
-    # Behind a stencil, a phase is more likely the beam's.
-    wanted = phase.is_of_plastic(real) or (evident and of_sample)
-    if wanted and request.scene == "auto" and not request.published:
+    real = _on_best_bench(entered, start, critic, odds, phase) if start else entered
+    if request.scene == "auto" and not request.published and phase.calls_for_complex(entered, real):
         noted = replace(entered.observations, notes=(*observations.notes, _FOUND_PHASE))
         plastic = with_bench_fitted(find_faults(noted, is_complex=True), request)
-        if of_sample or not critic or critic.can_draw(plastic):
+        if is_of_sample(entered) or not critic or critic.can_draw(plastic):
             return plastic
-    return replace(real, shifts_phase=True) if evident else real
+    if start and critic:  # Only now, since a ripple could pass for any plastic.
+        real = _with_ripple(entered, start, real, critic)
+    return replace(real, shifts_phase=True) if phase.is_evident(real) else real
 
 
-def _is_as_entered(entered: Corrected, start: BenchFit | None, critic: Critic, odds: float) -> bool:
-    if odds >= _PLAIN_ODDS or (start and start.may_hide_gap) or not critic.is_convinced(entered):
-        return False
+def _odds(entered: Corrected, start: BenchFit | None, critic: Critic | None) -> float:
+    """Against the entered bench, by the linear test."""
+    odds = odds_against(start, entered.quick.scene) if start else 0.0
+    if not (start and critic) or odds >= _PLAIN_ODDS:
+        return odds
+    if odds < _USUAL_ODDS and critic.is_convinced(entered):
+        return odds
     # Many readings show total variation's own bias, which the prior's scene does not share.
-    if not start or odds < _USUAL_ODDS:
-        return True
-    return odds * odds_against(start, critic.scene(entered)) < _USUAL_ODDS
+    return odds_against(start, critic.scene(entered)) * min(odds, 1)
+
+
+def _is_as_entered(entered: Corrected, start: BenchFit | None, critic: Critic) -> bool:
+    if start and (start.may_hide_gap or ripple_trial(start, if_evident=True).undercuts(start)):
+        return False
+    return critic.is_convinced(entered)
 
 
 def _on_best_bench(
-    entered: Corrected, start: BenchFit, critic: Critic | None, at_odds: bool, phase: PhaseSigns
+    entered: Corrected, start: BenchFit, critic: Critic | None, odds: float, phase: PhaseSigns
 ) -> Corrected:
-    if not critic or at_odds or phase.shifted:
-        return _finished(entered, better_bench(start, critic, rival=phase.shifted), critic)
-    odds = odds_against(start, critic.scene(entered))
-    found = _finished(entered, better_bench(start, critic, odds > _SUSPECT_ODDS), critic)
-    if odds >= _PLAIN_ODDS or (start.may_hide_gap and found.observations.optics.standoff_mm):
+    suspect = bool(critic) and odds > _SUSPECT_ODDS
+    found = _finished(entered, better_bench(start, critic, suspect, phase.shifted), critic)
+    found_gap = start.may_hide_gap and found.observations.optics.standoff_mm > 0
+    if not critic or found is entered:
         return found
-    # Without a plain sign in the misfit, the entered bench is the one to beat.
+    # The prior's opinion decides, unless a plain sign in the misfit has led to a simpler scene.
+    plain = odds >= _PLAIN_ODDS or phase.shifted or found_gap
+    if plain and entered.quick.rival(found.problem()).score < entered.quick.score:
+        return found
     return max(entered, found, key=critic.expected_ssim)
+
+
+def _with_ripple(entered: Corrected, start: BenchFit, real: Corrected, critic: Critic) -> Corrected:
+    fit = start
+    if real is not entered:
+        vector = start.space.vector(Parameters.of(real.observations.optics))
+        as_found = replace(real.observations, notes=entered.observations.notes)
+        fit = _under_own_faults(replace(start, vector=vector), replace(real, observations=as_found))
+    trial = ripple_trial(fit)
+    # What the search has found may stand in for part of a ripple, so less will do there.
+    if not (trial.undercuts(fit) if real is entered else trial.cost < _SOME_GAIN * fit.cost):
+        return real
+    uneven = _finished(entered, trial.descended(_RIPPLE_STEPS), critic)
+    simpler = real.quick.rival(uneven.problem()).beats(real.quick, _RIPPLE_BIAS)
+    return max(real, uneven, key=critic.expected_ssim) if simpler else real
 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
@@ -86,14 +117,16 @@ def _start(entered: Corrected, request: Request) -> BenchFit | None:
 def _finished(entered: Corrected, better: BenchFit | None, critic: Critic | None) -> Corrected:
     # What passed for a fault under the wrong optics is judged anew, and what they hid comes out.
     best = better and polished(_under_own_faults(better, _faults_of(better)), critic)
-    if not best or not best.space.names:
+    if not best or not (best.space.names or best.ripple):
         return entered
     found = _faults_of(best)
     if is_too_bright(found) and not is_too_bright(entered):
         return entered  # No sample passes more than all.
     notes = bench_notes(entered.observations.optics, found.observations.optics, best.space.names)
     observations = replace(found.observations, notes=(*found.observations.notes, *notes))
-    return replace(found, observations=observations, doubt=doubt_of(best))
+    ripple_rms = observations.optics.transfer.ripple_rms if best.ripple else 0.0
+    doubt = np.hypot(doubt_of(best), _SHADING_PER_RIPPLE * ripple_rms * abs(found.quick.scene))
+    return replace(found, observations=observations, doubt=doubt, ripple_rms=ripple_rms)
 
 
 def _masks_work(entered: Corrected) -> bool:

@@ -1,5 +1,6 @@
 """How good a real image is likely to be, from signs that need no truth."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ class Signs(NamedTuple):
     busyness: float  # The mean slope, likewise.
     misfit: float  # Of the image, over the readings' scatter.
     unexplained: float  # By the quick fit, of a new reading.
+    shading: float  # Grows from 1 with the ripple that was fitted, whose amplitude stays in doubt.
 
     @classmethod
     def of(cls, corrected: Corrected, image: Image, sd: Image) -> Self:
@@ -35,6 +37,7 @@ class Signs(NamedTuple):
             busyness,
             corrected.quick.relative_misfit_of(image.astype(np.float32)),
             corrected.quick.unexplained,
+            math.exp(corrected.ripple_rms),
         )
 
     @property

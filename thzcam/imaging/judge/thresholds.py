@@ -1,7 +1,7 @@
 """Where a doubt becomes a warning."""
 
 # Fitted to random benches: `python benchmarks/rough_benches.py --refit` prints the best values.
-ERROR_SCALE, ERROR_POWERS = 0.593, (0.58, -0.66, -1.15, 0.43, 0.05, 0.36)  # Of `risk.Signs`.
+ERROR_SCALE, ERROR_POWERS = 0.593, (0.58, -0.66, -1.15, 0.43, 0.05, 0.36, 0)  # Of `risk.Signs`.
 LEAST_EXPECTED_SSIM = 0.9  # Draws of 600 call for 0.885 to 0.906. This errs towards a warning.
 UNEXPLAINED_WITHOUT_PRIOR = 0.35  # The share of the contrast that a new reading would miss.
 
