@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from thzcam.errors import InputError, StoppedError
 
 
+@runtime_checkable
 class _Event(Protocol):
     def is_set(self) -> bool: ...
 
@@ -29,7 +30,7 @@ class Control:
 
     def __init__(self, stop: Stop = None, on_progress: OnProgress = None) -> None:
         self._outer = stop if isinstance(stop, Control) else None
-        self._asked = getattr(stop, "is_set", stop)
+        self._asked: Any = getattr(stop, "is_set", stop)
         self._on_progress = on_progress
         if not all(hook is None or callable(hook) for hook in (self._asked, on_progress)):
             raise InputError(

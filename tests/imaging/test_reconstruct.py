@@ -8,6 +8,9 @@ import torch
 from scipy.ndimage import minimum_filter
 
 import thzcam
+from thzcam.control import Control
+from thzcam.imaging.pipeline import run_pipeline
+from thzcam.imaging.request import Request
 from thzcam.optics.masks import hadamard
 from thzcam.storage.calibration import Calibration
 
@@ -160,9 +163,12 @@ def test_tv_loads_no_network(measure):
     assert "torch" not in loaded.split()
 
 
-def test_an_image_that_fades_into_tv_says_so(measure):
-    result = thzcam.reconstruct(measure("star", 12)[0])
-    assert "faded-to-tv" in [note.kind for note in result.corrections]
+def test_more_chains_go_to_an_image_in_doubt_and_leave_a_sure_one_alone(measure):
+    def chains(count):
+        stages = run_pipeline([measure("star", count)[0]], Request(correct=False), Control())
+        return len(stages.estimate.sampler.draws)
+
+    assert chains(30) > chains(500) == 2
 
 
 @pytest.mark.parametrize("units", ["dBm", "dBV"])

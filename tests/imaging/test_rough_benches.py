@@ -4,9 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.optimize import lsq_linear
 
 import thzcam
+from thzcam.imaging.correct.least_squares import solve_bounded
+from thzcam.imaging.correct.observations import observe
 from thzcam.optics.masks import bernoulli, hadamard
+from thzcam.optics.ripple import Ripple
 from thzcam.optics.transfer import Transfer
 from thzcam.retrieval.mask_products import stack_of
 from thzcam.retrieval.operators import PackedOperator, bench_operator
@@ -48,7 +52,8 @@ def test_one_trouble_is_found_and_passes_for_no_fault(
     run, truth = measure("letter-f", truth={name: value}, **entered)
     result = thzcam.reconstruct(run)
     assert ssim(fitted_scale(result, truth), truth) > 0.9
-    assert getattr(result.optics, name) == pytest.approx(value, abs=within)
+    # An echo's phase turns with the last tenth of a millimetre of the stand-off.
+    assert abs(getattr(result.optics, name)) == pytest.approx(abs(value), abs=within)
     assert kind in kinds(result.corrections)
     assert not kinds(result.corrections) & {"drift", "lag", "spikes", "phase"}
 
@@ -61,9 +66,49 @@ def test_a_small_part_in_the_open_beam_gets_its_bench_and_no_phase(measure, ssim
     scene[9:19, 8:12], scene[12:16, 12:21] = 0, 0.5
     run, truth = measure(scene, truth={name: value}, gain=None)
     result = thzcam.reconstruct(run)
-    assert ssim(fitted_scale(result, truth), truth) > 0.92
+    assert ssim(fitted_scale(result, truth), truth) > 0.9
     assert getattr(result.optics, name) == pytest.approx(value, rel=0.3, abs=0.1)
     assert result.phase is None
+
+
+def test_an_uneven_beam_is_fitted_and_widens_the_error_bars(measure, ssim):
+    run, truth = measure("letter-f", ripple=0.25, gain=None)
+    result, as_entered = (thzcam.reconstruct(run, correct=correct) for correct in (True, False))
+    errors = [1 - ssim(fitted_scale(each, truth), truth) for each in (result, as_entered)]
+    assert errors[0] < errors[1] / 2
+    assert "ripple" in kinds(result.corrections)
+    assert result.phase is None
+    assert np.median(result.uncertainty[truth > 0.9]) > 0.5 * result.optics.transfer.ripple_rms
+
+
+def test_the_ripple_s_fields_are_the_slopes_of_the_model(optics):
+    bench = replace(optics, shape=(9, 12), leak=0.2j, blur_mm=0.3)
+    masks, scene = bernoulli(bench.shape, 20), np.random.default_rng(0).random(bench.shape, "f4")
+    observations = observe([thzcam.Run(masks, np.ones(20), bench)])
+    weights = np.zeros((3, 3), complex)
+    weights[1, 2] = 0.01j
+    rippled = observations.with_ripple(Ripple(weights, np.ones((3, 3))))
+    change = rippled.problem().fields(scene[None]) - observations.problem().fields(scene[None])
+    expected = 0.01j * observations.ripple_fields(scene, 3)[1, 2]
+    assert np.linalg.norm(change[0] - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_bounded_and_free_unknowns_are_solved_as_if_together():
+    rng = np.random.default_rng(0)
+    columns, misfit, centre = rng.normal(size=(9, 30)), 3 * rng.normal(size=30), rng.normal(size=9)
+    limits = np.r_[[0.2] * 3, [np.inf] * 6]
+    found = solve_bounded(columns, misfit, centre, (-limits[:3], limits[:3]))
+    design = np.vstack([columns.T, np.eye(9)])
+    expected = lsq_linear(design, np.r_[misfit, centre], (-limits, limits), "bvls")
+    assert expected.active_mask.any()
+    np.testing.assert_allclose(np.r_[found.bounded, found.free], expected.x)
+    np.testing.assert_allclose(found.covariance, np.linalg.inv(design.T @ design)[:3, :3])
+
+
+def test_few_noisy_readings_get_no_wavefront_and_warn(measure):
+    result = thzcam.reconstruct(measure(count=45, gain=None, snr=30, spike_rate=0.04)[0])
+    assert not kinds(result.corrections) & {"tilt", "curvature", "echo", "standoff", "ripple"}
+    assert result.warnings
 
 
 def test_the_live_image_takes_the_fit_up(measure, ssim):

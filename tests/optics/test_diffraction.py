@@ -35,13 +35,15 @@ def test_kernel_is_the_response_averaged_over_both_pixels(model, z, p, q):
     assert found == pytest.approx(real + 1j * imag, rel=1e-4)
 
 
-@pytest.mark.parametrize("shape", [(1, 5), (7, 12), (9, 50)])  # The last goes through the FFT.
-def test_propagation_is_a_linear_convolution(shape):
+@pytest.mark.parametrize(("dtype", "within"), [(np.complex128, 1e-12), (np.complex64, 1e-5)])
+@pytest.mark.parametrize("shape", [(1, 5), (7, 12), (8, 3), (9, 90)])
+def test_propagation_is_a_linear_convolution(shape, dtype, within):
     field = np.random.default_rng(0).normal(size=(*shape, 2)) @ [1, 1j]
     quadrant = kernel(shape, PIXEL_MM, WAVELENGTH_MM, 6.0, MODELS[0])
     whole = quadrant[np.ix_(*(abs(np.arange(1 - side, side)) for side in shape))]
-    found = propagator(shape, PIXEL_MM, WAVELENGTH_MM, 6.0, MODELS[0])(field)
-    np.testing.assert_allclose(found, convolve2d(whole, field, "valid"), atol=1e-12)
+    found = propagator(shape, PIXEL_MM, WAVELENGTH_MM, 6.0, MODELS[0])(field.astype(dtype))
+    assert found.dtype == dtype
+    np.testing.assert_allclose(found, convolve2d(whole, field, "valid"), atol=within)
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -9,6 +9,7 @@ from skimage.restoration import denoise_tv_chambolle
 import thzcam
 from thzcam.retrieval import tv_denoising
 from thzcam.retrieval.priors import files
+from thzcam.retrieval.priors.denoiser import Denoiser
 from thzcam.retrieval.priors.inference import LearnedPrior
 from thzcam.retrieval.training.scenes import generated_scenes
 
@@ -29,6 +30,13 @@ def test_the_shipped_prior_removes_most_noise_on_any_grid(scenes, shape):
     clean = scenes[:, : shape[0], : shape[1]]
     noisy = clean + 0.2 * np.random.default_rng(0).standard_normal(clean.shape, np.float32)
     assert np.std(LearnedPrior(None, "cpu", 1)(noisy, 0.2) - clean) < 0.07
+
+
+def test_the_prior_as_it_is_run_agrees_with_the_network_in_single_precision(scenes):
+    noisy = scenes + 0.04 * np.random.default_rng(0).standard_normal(scenes.shape, np.float32)
+    exact = files.load_network("general", Denoiser)(torch.from_numpy(noisy), torch.tensor([0.04]))
+    found = LearnedPrior(None, "cpu", 1)(noisy, 0.04)
+    assert np.std(found - exact.clamp(0, 1).numpy()) < 0.001
 
 
 def test_the_shipped_networks_are_small():

@@ -15,8 +15,8 @@ from thzcam.retrieval.whitening import Spectrum
 # These were searched for the best SSIM on the scenes of benchmarks/masks.py, which judges a change.
 STEPS = 16
 _STEP_SIZE, _LEADING_WEIGHT = 1.59, 0.465
-# From the first step to the last. As the bounds hold ever more pixels, the rest bear more.
-_STRIDES, _MOMENTA = (0.853, 1.17), (0.79, 1.0)
+# At these steps. The usual count ends in a rush, which a longer run cannot keep up without ringing.
+_MARKS, _STRIDES, _MOMENTA = (1, STEPS, 2 * STEPS), (0.85, 1.17, 1.0), (0.79, 1.0, 0.94)
 # The penalty follows the misfit, and so the noise, but keeps above a share of the readings'
 # contrast. That share rises: the first steps fit the readings, and the last ones clean up.
 _PENALTY_PER_MISFIT, _PENALTY_PER_CONTRAST = 0.64, (0.016, 0.092)
@@ -103,9 +103,10 @@ def solve_tv(
 
 
 @cache
-def _schedule(steps: int) -> list[list[float]]:
-    ends = np.transpose([_PENALTY_PER_CONTRAST, _STRIDES, _MOMENTA])
-    return np.geomspace(ends[0], ends[1], steps).tolist()  # type: ignore[no-any-return]
+def _schedule(steps: int) -> list[tuple[float, ...]]:
+    paces = (np.interp(range(1, steps + 1), _MARKS, each) for each in (_STRIDES, _MOMENTA))
+    columns = np.geomspace(*_PENALTY_PER_CONTRAST, steps), *paces
+    return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _maps(scene: Array, is_complex: bool) -> Array:

@@ -55,9 +55,6 @@ class Critic(Protocol):
     def can_draw(self, corrected: Corrected) -> bool:
         """Whether a scene of a kind that it knows explains the readings."""
 
-    def noise(self, corrected: Corrected) -> float:
-        """What it cannot explain of a reading, over the readings' scatter."""
-
 
 class Step(NamedTuple):
     change: Values  # Of the vector, and then of the ripple's.

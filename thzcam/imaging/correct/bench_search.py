@@ -117,13 +117,12 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
     solver = critic.solve if critic else None
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
+    if fit.is_blurred:  # It may have stood in for something that is now right, or be too small.
+        fit = with_best_blur(fit, critic)
+        fit = fit.at(fit.vector, solver)
     kept = _pruned(fit)
-    if fit.is_blurred and kept.space.names != ["blur_mm2"]:
-        # It may have stood in for something that is now right.
-        kept = _pruned(replace(with_best_blur(fit, critic), solved=fit.scene))
-    return kept.at(kept.vector, solver).descended(
-        _STEPS * bool(kept.space.names or kept.ripple), solver
-    )
+    steps = _STEPS if kept.space.names or kept.ripple else 0
+    return kept.at(kept.vector, solver).descended(steps, solver)
 
 
 def _pruned(fit: BenchFit) -> BenchFit:

@@ -8,9 +8,10 @@ from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 
 BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than the cost's noise.
 # Shaded scenes, such as photographs, gain a few per cent from a false blur. Between these shares of
-# the score, it must cut the error that the prior expects.
-_PROVEN, _POSSIBLE, _LESS_ERROR = 0.92, 0.97, 0.75
-_SAME_NOISE = 1.045  # What the prior leaves of the readings varies by this much by itself.
+# the score, only the prior can tell.
+_PROVEN, _POSSIBLE = 0.92, 0.97
+# Fitted to the blurred and the soft samples of benchmarks/benches.py.
+_WEIGHT_OF_ERROR, _CONVINCING = 0.3, 0.84
 
 
 def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
@@ -24,12 +25,14 @@ def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
         return sharp
     if critic is None:
         return best
-    # Soft edges explain too little blur as well as the true one, but nothing explains too much.
-    most_noise = _SAME_NOISE * min(critic.noise(trial.corrected) for trial in (sharp, best))
-    more = [trial for trial in trials[trials.index(best) + 1 :] if trial.score < sharp.score]
-    whole = [best, *takewhile(lambda trial: critic.noise(trial.corrected) < most_noise, more)][-1]
-    before, after = (1 - critic.expected_ssim(trial.corrected) for trial in (sharp, whole))
-    return whole if best.score < _PROVEN * sharp.score or after < _LESS_ERROR * before else sharp
+
+    def doubt(trial: BenchFit) -> float:
+        """Soft edges explain too little blur almost as well, but the prior thinks less of them."""
+        return float(trial.score * (1 - critic.expected_ssim(trial.corrected)) ** _WEIGHT_OF_ERROR)
+
+    more = takewhile(lambda trial: trial.score < sharp.score, trials[trials.index(best) :])
+    whole = min(more, key=doubt)
+    return whole if doubt(whole) < _CONVINCING * doubt(sharp) else sharp
 
 
 def blurred(fit: BenchFit, blurs_px: tuple[float, ...]) -> list[BenchFit]:

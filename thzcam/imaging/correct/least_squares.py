@@ -29,5 +29,5 @@ def solve_bounded(
     wanted = np.linalg.solve(root, slope[few] - curvature[few, many] @ alone)
     bounded = lsq_linear(root.T, wanted, bounds, "bvls").x
     seen = max(1.0, len(spread) - float(np.trace(spread)))
-    free = alone - following @ bounded
-    return Amounts(bounded, free, np.linalg.inv(reduced), float(slope[many] @ alone) / seen)
+    free, covariance = alone - following @ bounded, np.linalg.inv(reduced).astype(float)
+    return Amounts(bounded, free, covariance, float(slope[many] @ alone) / seen)

@@ -20,7 +20,7 @@ from thzcam.storage.run import Role
 
 _USUAL_ODDS = 0.5  # Nine right benches in ten stay below it.
 _SUSPECT_ODDS, _PLAIN_ODDS = 1.8, 3.0  # Set by hand. Few right benches reach these.
-_SOME_GAIN, _RIPPLE_BIAS = 0.98, 0.02  # What a ripple's freedom gains on an even beam.
+_SOME_GAIN, _RIPPLE_BIAS = 0.98, 0.06  # What a ripple's freedom gains on an even beam.
 _SHADING_PER_RIPPLE = 0.7  # A ripple has as much amplitude as phase, and that passes for the scene.
 _RIPPLE_STEPS = 3  # More gain nothing, as the polish follows.
 _FOUND_PHASE = Note(

@@ -21,9 +21,9 @@ class Signs(NamedTuple):
     sharpness: float  # Curvature over slope: 2 for a step, and less as it spreads.
     contrast: float  # The slope of a typical edge, in peaks a pixel.
     busyness: float  # The mean slope, likewise.
-    misfit: float  # Of the image, over the readings' scatter.
     unexplained: float  # By the quick fit, of a new reading.
     shading: float  # Grows from 1 with the ripple that was fitted, whose amplitude stays in doubt.
+    grain: float  # Of a typical mask. Coarse ones miss detail, of which no misfit then tells.
 
     @classmethod
     def of(cls, corrected: Corrected, image: Image, sd: Image) -> Self:
@@ -35,9 +35,9 @@ class Signs(NamedTuple):
             (abs(laplace(scene)).mean() + _FLAT) / busyness,
             (np.mean(slopes**2) + _FLAT / 2) / busyness,  # A flat image counts as one of steps.
             busyness,
-            corrected.quick.relative_misfit_of(image.astype(np.float32)),
             corrected.quick.unexplained,
             math.exp(corrected.ripple_rms),
+            float(np.median(corrected.observations.readings.traits.grain)),
         )
 
     @property

@@ -1,8 +1,8 @@
 """Where a doubt becomes a warning."""
 
 # Fitted to random benches: `python benchmarks/rough_benches.py --refit` prints the best values.
-ERROR_SCALE, ERROR_POWERS = 0.593, (0.58, -0.66, -1.15, 0.43, 0.05, 0.36, 0)  # Of `risk.Signs`.
-LEAST_EXPECTED_SSIM = 0.9  # Draws of 600 call for 0.885 to 0.906. This errs towards a warning.
+ERROR_SCALE, ERROR_POWERS = 0.43, (0.48, -0.14, -1.11, 0.47, 0.52, 5.69, 0.4)  # Of `risk.Signs`.
+LEAST_EXPECTED_SSIM = 0.9  # Of 1,300 benches, under 1 % are then wrong in silence.
 UNEXPLAINED_WITHOUT_PRIOR = 0.35  # The share of the contrast that a new reading would miss.
 
 UNEXPLAINED = 0.8  # With this much missed, the error bars of any method mean little.

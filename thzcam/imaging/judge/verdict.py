@@ -103,10 +103,11 @@ def _poorly_determined(corrected: Corrected, estimated: Estimate) -> Note | None
     else:
         at_odds = quick.unexplained > thresholds.UNEXPLAINED and not underdetermined
         if estimated.phase is None:
-            signs = Signs.of(corrected, values, sd)
             # Their mean would explain them better, and not because the scene has no features.
-            at_odds |= signs.misfit > 1 and quick.unexplained > 2 * thresholds.SUSPICIOUS
-            doubtful = at_odds or signs.expected_ssim < thresholds.LEAST_EXPECTED_SSIM
+            if quick.unexplained > 2 * thresholds.SUSPICIOUS:
+                at_odds |= quick.relative_misfit_of(values.astype(np.float32)) > 1
+            expected_ssim = Signs.of(corrected, values, sd).expected_ssim
+            doubtful = at_odds or expected_ssim < thresholds.LEAST_EXPECTED_SSIM
         else:
             doubtful = at_odds or structure_in_doubt(values, sd) > thresholds.PHASE_IN_DOUBT
     if estimated.phase_sd is not None and len(readings.runs) == 1:

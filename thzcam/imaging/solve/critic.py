@@ -1,6 +1,5 @@
 """The learned prior's opinion of a bench, which tells the fit where to go and when to stop."""
 
-import math
 from functools import cache
 
 import numpy as np
@@ -45,11 +44,6 @@ class LearnedCritic:
 
     def can_draw(self, corrected: Corrected) -> bool:
         return explains(self.estimate(corrected), corrected)
-
-    def noise(self, corrected: Corrected) -> float:
-        sampler = self.estimate(corrected).sampler
-        assert sampler is not None
-        return math.sqrt(sampler.noise_variance) / corrected.quick.scatter
 
     def _signs(self, corrected: Corrected) -> Signs:
         estimated = self.estimate(corrected)

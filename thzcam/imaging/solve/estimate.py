@@ -35,8 +35,6 @@ _CHAINS_PER_ROOT = 450
 # A phase converges more slowly, since each step turns the fields that it was linearised about.
 _COMPLEX = Effort(Annealing(0.6, 0.035, steps=60, averaged_steps=10, inner_steps=6), chains=4)
 _COMPLEX_TV_STEPS = 200
-# With about half of the structure in doubt, the prior says more than the data.
-_GUESSWORK, _MOST_TV = (0.45, 0.55), 0.5
 # Over this range of doubt, the draws come to share more of their error: benchmarks/weak_sources.py.
 _HAZY, _HAZY_ERROR_PER_SD = (0.25, 0.55), 1.5
 _DARK = 0.35  # The prior has seen few scenes that peak below this, so it gets them brightened.
@@ -71,7 +69,7 @@ def first_estimate(
 
 
 def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) -> Estimate:
-    """The first estimate, with more effort or less of the prior where it is in doubt."""
+    """The first estimate, with more effort where it is in doubt, and with all of that doubt."""
     if sampled.amplitude_sd is None:
         return sampled
     if corrected.quick.is_complex:
@@ -80,13 +78,7 @@ def final_estimate(corrected: Corrected, request: Request, sampled: Estimate) ->
     assert sampled.amplitude_sd is not None
     doubt = structure_in_doubt(sampled.amplitude, sampled.amplitude_sd)
     sd = sampled.amplitude_sd * np.interp(doubt, _HAZY, (1, _HAZY_ERROR_PER_SD))
-    amplitude, notes = sampled.amplitude, sampled.notes
-    if share := float(np.interp(doubt, _GUESSWORK, (0, _MOST_TV))):
-        text = f"The prior would be guessing, so {share:.0%} of this image is that of method tv."
-        amplitude = (1 - share) * amplitude + share * _tv(corrected).amplitude
-        notes = (Note(text, "faded-to-tv"),)
-    sd = np.sqrt(sd**2 + corrected.doubt**2 + (amplitude - sampled.amplitude) ** 2)
-    return _bounded(replace(sampled, amplitude=amplitude, amplitude_sd=sd, notes=notes), corrected)
+    return _bounded(replace(sampled, amplitude_sd=np.hypot(sd, corrected.doubt)), corrected)
 
 
 def _with_more_chains(first: Estimate, corrected: Corrected, request: Request) -> Estimate:
@@ -95,18 +87,15 @@ def _with_more_chains(first: Estimate, corrected: Corrected, request: Request) -
     chains = 2 * int(_CHAINS_PER_ROOT / 2 * math.sqrt(doubt / first.amplitude.size))
     if chains <= _REAL.chains:
         return first
-    effort, reseeded = (
-        Effort(_IN_DOUBT, chains - _REAL.chains),
-        replace(request, seed=request.seed + 1),
-    )
-    more, share = _sample(corrected, reseeded, effort, None), _REAL.chains / chains
+    reseeded = replace(request, seed=request.seed + 1)
+    more = _sample(corrected, reseeded, Effort(_IN_DOUBT, chains - _REAL.chains), None)
     assert more.amplitude_sd is not None
-    apart = first.amplitude - more.amplitude
-    variance = (
-        share * (first.amplitude_sd**2 + (1 - share) * apart**2)
-        + (1 - share) * more.amplitude_sd**2
-    )
-    return replace(more, amplitude=more.amplitude + share * apart, amplitude_sd=np.sqrt(variance))
+    variances = np.array([first.amplitude_sd, more.amplitude_sd]) ** 2
+    weights = np.array([_REAL.chains, chains - _REAL.chains]) / (variances.mean((1, 2)) + 1e-30)
+    means = np.array([first.amplitude, more.amplitude])
+    mean = np.average(means, 0, weights)
+    sd = np.sqrt(np.average(variances + (means - mean) ** 2, 0, weights))
+    return replace(more, amplitude=mean, amplitude_sd=sd)
 
 
 def _bounded(sampled: Estimate, corrected: Corrected) -> Estimate:
