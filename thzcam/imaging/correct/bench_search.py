@@ -59,9 +59,12 @@ def better_bench(
     in_doubt = entered.may_hide_gap or (rival and rival.cost < best.cost)
     if in_doubt or not critic or not critic.is_convinced(best.corrected):
         best = _search(entered, near, best)
-    found = [best] if _is_better(best, entered, critic) and best.corrected.quick.predicts else []
-    # All the other freedom may have hidden a blur, if it gained no more than that might.
-    if not best.beats(entered) and (soft := with_best_blur(entered, critic)).is_blurred:
+    if best.beats(entered):
+        return best if best.corrected.quick.predicts else None
+    # All that freedom gained little, and may have hidden one plain error.
+    found = [fit for fit in (best, _foci(entered)[0]) if _is_better(fit, entered, critic)]
+    found = [fit for fit in found if fit.corrected.quick.predicts]
+    if (soft := with_best_blur(entered, critic)).is_blurred:
         found.append(soft)
     return _best(found) if found else None
 
@@ -117,10 +120,9 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     """Fitted with a better solver, and with what is not evident put back as entered."""
     solver = critic.solve if critic else None
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
-    if fit.is_blurred:  # It may have stood in for something that is now right, or be too small.
-        fit = with_best_blur(fit, critic)
-        fit = fit.at(fit.vector, solver)
     kept = _pruned(fit)
+    if kept.is_blurred:  # It may have stood in for something that is now right, or be too small.
+        kept = _pruned(replace(with_best_blur(kept, critic), solved=fit.scene))
     steps = _STEPS if kept.space.names or kept.ripple else 0
     return kept.at(kept.vector, solver).descended(steps, solver)
 

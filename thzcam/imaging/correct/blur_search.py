@@ -10,8 +10,9 @@ BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than t
 # Shaded scenes, such as photographs, gain a few per cent from a false blur. Between these shares of
 # the score, only the prior can tell.
 _PROVEN, _POSSIBLE = 0.92, 0.97
-# Fitted to the blurred and the soft samples of benchmarks/benches.py.
-_WEIGHT_OF_ERROR, _CONVINCING = 0.3, 0.84
+# Fitted to the blurred and the soft samples of benchmarks/benches.py. A blur that is missed
+# does more harm than a false one.
+_WEIGHT_OF_ERROR, _CONVINCING = 0.3, 0.87
 
 
 def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:

@@ -21,7 +21,7 @@ def ripple_trial(fit: BenchFit, if_evident: bool = False) -> BenchFit:
     measured = optics.beam_ripple or observations.readings.runs[0].info.calibration_uuid
     if measured or optics.detection != "coherent":
         return fit
-    ripple = Ripple().under(envelope(min(_ORDERS, *optics.shape), _REACH), _USUAL_RMS)
+    ripple = Ripple().under(envelope(min(_ORDERS, max(optics.shape)), _REACH), _USUAL_RMS)
     free = replace(fit, ripple=ripple, held=tuple(fit.space.names))
     if not ripple or (if_evident and free.step.ripple_chi2 < _USUAL_CHI2):
         return fit

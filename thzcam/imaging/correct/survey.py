@@ -92,8 +92,7 @@ def _with_ripple(entered: Corrected, start: BenchFit, real: Corrected, critic: C
     if not (trial.undercuts(fit) if real is entered else trial.cost < _SOME_GAIN * fit.cost):
         return real
     uneven = _finished(entered, trial.descended(_RIPPLE_STEPS), critic)
-    simpler = real.quick.rival(uneven.problem()).beats(real.quick, _RIPPLE_BIAS)
-    return max(real, uneven, key=critic.expected_ssim) if simpler else real
+    return uneven if real.quick.rival(uneven.problem()).beats(real.quick, _RIPPLE_BIAS) else real
 
 
 def with_bench_fitted(entered: Corrected, request: Request) -> Corrected:
