@@ -100,6 +100,10 @@ class BenchFit:
         return self.corrected.quick.score
 
     @property
+    def is_free(self) -> bool:
+        return bool(self.space.names or self.ripple)
+
+    @property
     def is_blurred(self) -> bool:
         return "blur_mm2" in self.space.names and self.parameters.blur_mm2 > 0
 

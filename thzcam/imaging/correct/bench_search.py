@@ -47,9 +47,9 @@ def _groups(fit: BenchFit) -> list[Chosen]:
 
 
 def better_bench(
-    entered: BenchFit, critic: Critic | None, suspect: bool = False, rival: QuickFit | None = None
+    entered: BenchFit, critic: Critic | None, suspect: bool, rival: QuickFit | None
 ) -> BenchFit | None:
-    """A `rival` explains the readings better than the entered bench does, so some bench may too."""
+    """Unless the entry is `suspect` or has a `rival`, small moves decide whether to search."""
     if not (suspect or rival or _gains_by_small_moves(entered)):
         return None
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
@@ -122,9 +122,10 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
     kept = _pruned(fit)
     if kept.is_blurred:  # It may have stood in for something that is now right, or be too small.
-        kept = _pruned(replace(with_best_blur(kept, critic), solved=fit.scene))
-    steps = _STEPS if kept.space.names or kept.ripple else 0
-    return kept.at(kept.vector, solver).descended(steps, solver)
+        again = with_best_blur(kept, critic)
+        if again.is_blurred or len(kept.space.names) > 1:
+            kept = _pruned(replace(again, solved=fit.scene))
+    return kept.at(kept.vector, solver).descended(_STEPS if kept.is_free else 0, solver)
 
 
 def _pruned(fit: BenchFit) -> BenchFit:

@@ -1,8 +1,8 @@
 """Runs the general prior on NumPy arrays."""
 
 import copy
-from collections.abc import Callable, Mapping
 from functools import lru_cache
+from typing import Any
 
 import torch
 
@@ -36,7 +36,7 @@ class LearnedPrior:
 @lru_cache(maxsize=4)
 def _placed(network: Denoiser, device: str) -> Denoiser:
     """bfloat16 rounds far less than the sampler's own noise, but is slow where it is emulated."""
-    capabilities: Callable[[], Mapping[str, object]]
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # Older versions cannot tell.
-    halved = device == "cpu" and capabilities().get("avx512_bf16")
+    # Older versions of PyTorch cannot tell.
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()
+    halved = device == "cpu" and capabilities.get("avx512_bf16")
     return copy.deepcopy(network).to(device, torch.bfloat16 if halved else torch.float32)
