@@ -52,6 +52,9 @@ class Critic(Protocol):
     def is_convinced(self, corrected: Corrected) -> bool:
         """Whether the image is so clearly right that no other bench could add much."""
 
+    def may_be_blurred(self, corrected: Corrected) -> bool:
+        """Whether the image is soft, and has readings enough to show a blur."""
+
     def can_draw(self, corrected: Corrected) -> bool:
         """Whether a scene of a kind that it knows explains the readings."""
 
@@ -128,6 +131,9 @@ class BenchFit:
         corrected = self.corrected.on(observations.under(self.space.parameters(vector), scene))
         solved = solver(corrected.quick.problem, scene) if solver else None
         return replace(self, corrected=corrected, vector=vector, solved=solved, last_step=0.0)
+
+    def within(self, wider: Space) -> Self:
+        return replace(self, space=wider, vector=wider.vector(self.parameters))
 
     def along(self, name: str, values: Values) -> list[Self]:
         """With each of these values of one parameter, if that is free."""

@@ -8,7 +8,7 @@ from operator import truediv
 import numpy as np
 
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
-from thzcam.imaging.correct.blur_search import BLURS_PX, blurred, with_best_blur
+from thzcam.imaging.correct.blur_search import doubt_in, with_best_blur
 from thzcam.imaging.correct.quick_fit import QuickFit
 from thzcam.imaging.correct.wavefront_search import by_trial, wavefronts
 from thzcam.optics.parameters import GROUPS, Parameters, Space
@@ -50,23 +50,30 @@ def better_bench(
     entered: BenchFit, critic: Critic | None, suspect: bool, rival: QuickFit | None
 ) -> BenchFit | None:
     """Unless the entry is `suspect` or has a `rival`, small moves decide whether to search."""
-    if not (suspect or rival or _gains_by_small_moves(entered)):
-        return None
+    found = []
+    if suspect or rival or _gains_by_small_moves(entered):
+        free = _searched(entered, critic, rival)
+        # If all that freedom gained little, it may have hidden a plain error of the focus.
+        fits = [free] if free.beats(entered) else [free, _foci(entered)[0]]
+        found = [f for f in fits if _is_better(f, entered, critic) and f.corrected.quick.predicts]
+    best = _best(found) if found else None
+    if best and not (best.is_blurred or (critic and critic.may_be_blurred(best.corrected))):
+        return best
+    # It may also have stood in for part of a blur.
+    if not (soft := with_best_blur(entered, critic)).is_blurred:
+        return best
+    return min(soft, best or soft, key=lambda fit: doubt_in(fit, critic))
+
+
+def _searched(entered: BenchFit, critic: Critic | None, rival: QuickFit | None) -> BenchFit:
     # The first steps set the leak and the detector, whose misfit would drown that of any other.
     detectors = [entered, *entered.along("log_exponent", np.log([_OF_AMPLITUDE]))]
     near = min(detectors, key=lambda fit: fit.cost).descended(_STEPS)
     best = _settled(near)
     in_doubt = entered.may_hide_gap or (rival and rival.cost < best.cost)
     if in_doubt or not critic or not critic.is_convinced(best.corrected):
-        best = _search(entered, near, best)
-    if best.beats(entered):
-        return best if best.corrected.quick.predicts else None
-    # All that freedom gained little, and may have hidden one plain error.
-    found = [fit for fit in (best, _foci(entered)[0]) if _is_better(fit, entered, critic)]
-    found = [fit for fit in found if fit.corrected.quick.predicts]
-    if (soft := with_best_blur(entered, critic)).is_blurred:
-        found.append(soft)
-    return _best(found) if found else None
+        return _from_other_starts(entered, near, best)
+    return best
 
 
 def _is_better(fit: BenchFit, entered: BenchFit, critic: Critic | None) -> bool:
@@ -97,13 +104,12 @@ def _gains_by_small_moves(entered: BenchFit) -> bool:
         steps = np.array([-1, 1]) if optics.standoff_mm else np.arange(1, _STANDOFF_TRIALS)
         yield from entered.along("standoff_mm", optics.standoff_mm + step_mm * steps)
         yield from _echoes(entered)
-        yield from blurred(entered, BLURS_PX[2:3])
         yield by_trial(entered)
 
     return any(trial.undercuts(entered) for trial in trials())
 
 
-def _search(entered: BenchFit, near: BenchFit, further: BenchFit) -> BenchFit:
+def _from_other_starts(entered: BenchFit, near: BenchFit, further: BenchFit) -> BenchFit:
     rough = replace(_reset(near, _OF_WAVE), held=_COSTLY)
     starts = [*_foci(rough), *sorted(_echoes(rough), key=lambda fit: fit.cost)[:1]]
     best = _best([near, further, *(start.descended(_STEPS) for start in starts)])
@@ -121,10 +127,10 @@ def polished(fit: BenchFit, critic: Critic | None) -> BenchFit:
     solver = critic.solve if critic else None
     fit = fit.at(fit.vector, solver).descended(_LEARNED_STEPS if solver else 0, solver)
     kept = _pruned(fit)
-    if kept.is_blurred:  # It may have stood in for something that is now right, or be too small.
-        again = with_best_blur(kept, critic)
-        if again.is_blurred or len(kept.space.names) > 1:
-            kept = _pruned(replace(again, solved=fit.scene))
+    # Only now, with the rest right, does a blur show its size, or that it stood in for another.
+    soft = with_best_blur(kept.within(fit.space), critic)
+    if soft.is_blurred or (kept.is_blurred and len(kept.space.names) > 1):
+        kept = _pruned(replace(soft, solved=fit.scene))
     return kept.at(kept.vector, solver).descended(_STEPS if kept.is_free else 0, solver)
 
 

@@ -1,41 +1,37 @@
 """Finds a blur on the wafer, which only a scene's liking for sharp edges can tell."""
 
-from itertools import takewhile
+import math
 
 import numpy as np
 
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 
-BLURS_PX = (0, 0.35, 0.6, 0.85, 1.1, 1.5)  # Closer trials differ by less than the cost's noise.
-# Shaded scenes, such as photographs, gain a few per cent from a false blur. Between these shares of
-# the score, only the prior can tell.
-_PROVEN, _POSSIBLE = 0.92, 0.97
-# Fitted to the blurred and the soft samples of benchmarks/benches.py. A blur that is missed
-# does more harm than a false one.
-_WEIGHT_OF_ERROR, _CONVINCING = 0.3, 0.87
+_BLURS_PX = np.array([0, 0.6, 0.85, 1.1, 1.5])  # Closer trials differ by less than their noise,
+_NOISE = 1.02  # which is about this factor.
+# Shaded scenes gain a little from a false blur, so a true one must cut the doubt to these shares:
+# by total variation alone, and with a critic. Fitted to the samples of benchmarks/benches.py.
+_PROVEN, _CONVINCING = 0.92, 0.8
+_TOO_MUCH = 1.15  # A score that rises by this much shows oversharpening, which the prior may like.
 
 
 def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
-    """The cost's dip lies at too little blur, so the prediction error has the last word."""
-    sharp, *_ = trials = blurred(fit, BLURS_PX) or [fit]
-    dip = 0
-    while dip + 1 < len(trials) and trials[dip + 1].cost < 1.02 * trials[dip].cost:
-        dip += 1
-    best = min(trials[max(0, dip - 2) : dip + 2], key=lambda trial: trial.score) if dip else sharp
-    if best is sharp or best.score > (_POSSIBLE if critic else _PROVEN) * sharp.score:
+    blurs_mm = _BLURS_PX * fit.corrected.observations.optics.pixel_mm
+    sharp, *trials = fit.along("blur_mm2", blurs_mm**2) or [fit]
+    if not trials or trials[0].cost > _NOISE * sharp.cost:
         return sharp
-    if critic is None:
-        return best
+    if critic and not critic.may_be_blurred(sharp.corrected):
+        return sharp
+    best = sharp
+    for trial in trials:
+        if trial.score > _TOO_MUCH * sharp.score:
+            break
+        if doubt_in(trial, critic) > _NOISE * doubt_in(best, critic):
+            break
+        best = min(best, trial, key=lambda each: doubt_in(each, critic))
+    share = _CONVINCING if critic else _PROVEN
+    return best if doubt_in(best, critic) < share * doubt_in(sharp, critic) else sharp
 
-    def doubt(trial: BenchFit) -> float:
-        """Soft edges explain too little blur almost as well, but the prior thinks less of them."""
-        return float(trial.score * (1 - critic.expected_ssim(trial.corrected)) ** _WEIGHT_OF_ERROR)
 
-    more = takewhile(lambda trial: trial.score < sharp.score, trials[trials.index(best) :])
-    whole = min(more, key=doubt)
-    return whole if doubt(whole) < _CONVINCING * doubt(sharp) else sharp
-
-
-def blurred(fit: BenchFit, blurs_px: tuple[float, ...]) -> list[BenchFit]:
-    blurs_mm = np.array(blurs_px) * fit.corrected.observations.optics.pixel_mm
-    return fit.along("blur_mm2", blurs_mm**2)
+def doubt_in(fit: BenchFit, critic: Critic | None) -> float:
+    """Soft edges explain too little blur almost as well, but the prior thinks less of them."""
+    return fit.score * (math.sqrt(1 - critic.expected_ssim(fit.corrected)) if critic else 1)

@@ -27,6 +27,7 @@ class LearnedCritic:
     def __init__(self, request: Request) -> None:
         self._request = request
         self.estimate = cache(self._estimate)  # The one that is chosen becomes the image.
+        self._signs = cache(self._find_signs)
 
     def _estimate(self, corrected: Corrected) -> Estimate:
         return first_estimate(corrected, self._request)
@@ -38,14 +39,16 @@ class LearnedCritic:
         return self._signs(corrected).expected_ssim
 
     def is_convinced(self, corrected: Corrected) -> bool:
-        signs = self._signs(corrected)
-        may_be_blurred = signs.sharpness < _UNBLURRED and can_show_blur(corrected)
-        return signs.expected_ssim > _CONVINCING_SSIM and not may_be_blurred
+        sure = self.expected_ssim(corrected) > _CONVINCING_SSIM
+        return sure and not self.may_be_blurred(corrected)
+
+    def may_be_blurred(self, corrected: Corrected) -> bool:
+        return can_show_blur(corrected) and self._signs(corrected).sharpness < _UNBLURRED
 
     def can_draw(self, corrected: Corrected) -> bool:
         return explains(self.estimate(corrected), corrected)
 
-    def _signs(self, corrected: Corrected) -> Signs:
+    def _find_signs(self, corrected: Corrected) -> Signs:
         estimated = self.estimate(corrected)
         assert estimated.amplitude_sd is not None
         return Signs.of(corrected, estimated.amplitude, estimated.amplitude_sd)
