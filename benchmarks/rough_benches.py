@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 from benches import TROUBLES, draw
 from scenes import ssim
+from scipy.optimize import minimize
 
 import thzcam
 from thzcam.control import Control
@@ -80,15 +81,21 @@ def report(trials: list[dict]) -> None:
 
 
 def refit(trials: list[dict]) -> None:
-    """A power law of the signs for 1 - SSIM, and a limit that lets 7 % of good images warn."""
+    """The power law of the signs that best parts wrong images from good ones, scaled to 1 - SSIM,
+    and a limit that lets 8 % of the good ones warn.
+    """
     good = [one["unexplained"] for one in trials if one["ssim"] > GOOD]
     print(f"UNEXPLAINED_WITHOUT_PRIOR, with --method tv: {np.quantile(good, 0.93):.2f}")
     if judged := [one for one in trials if "signs" in one]:
         signs = np.array([[*one["signs"].logarithms, 1] for one in judged])
         quality = np.array([one["ssim"] for one in judged])
-        weights = np.linalg.lstsq(signs, np.log(1 - quality.clip(0.5, 0.99)))[0]
-        least = np.quantile(1 - np.exp(signs[quality > GOOD] @ weights), 0.07)
-        print(f"ERROR_SCALE: {np.exp(weights[-1]):.3f}, ERROR_POWERS: {weights[:-1].round(2)}")
+        sides = (quality < WRONG) * 1.0 - (quality > GOOD)  # Those between do not count.
+        parting = minimize(lambda w: np.logaddexp(0, -sides * (signs @ w)).sum(), 0 * signs[0]).x
+        risks = signs[:, :-1] @ parting[:-1]
+        power, log_scale = np.polyfit(risks, np.log(1 - quality.clip(0.5, 0.99)), 1)
+        least = np.quantile(1 - np.exp(power * risks[quality > GOOD] + log_scale), 0.08)
+        powers = (power * parting[:-1]).round(2)
+        print(f"ERROR_SCALE: {np.exp(log_scale):.3f}, ERROR_POWERS: {powers}")
         print(f"LEAST_EXPECTED_SSIM: {least:.3f}")
     if ratios := [one["error_over_sd"] for one in trials if "signs" in one and not one["warnings"]]:
         low, median, high = np.quantile(ratios, [0.05, 0.5, 0.95])

@@ -69,6 +69,8 @@ class BenchChoice:
 
     def with_ripple(self, best: Corrected) -> Corrected:
         """The `best` bench under an uneven beam, if the readings call for one."""
+        if not self.critic:
+            return best
         fit = self.start if best is self.entered else self._fit_at(best)
         trial = ripple_trial(fit)
         # What the search has found may stand in for part of a ripple, so less will do there.
@@ -77,7 +79,7 @@ class BenchChoice:
             return best
         uneven = self._finished(trial.descended(_RIPPLE_STEPS))
         simpler = best.quick.rival(uneven.problem()).beats(best.quick, _RIPPLE_BIAS)
-        return uneven if simpler else best
+        return max(best, uneven, key=self.critic.expected_ssim) if simpler else best
 
     @cached_property
     def _odds(self) -> float:

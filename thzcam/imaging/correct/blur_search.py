@@ -11,6 +11,7 @@ _NOISE = 1.02  # which is about this factor.
 # Shaded scenes gain a little from a false blur, so a true one must cut the doubt to these shares:
 # by total variation alone, and with a critic. Fitted to the samples of benchmarks/benches.py.
 _PROVEN, _CONVINCING = 0.92, 0.8
+_POSSIBLE, _MOST_UNEXPLAINED = 0.97, 0.3  # Of the score alone; and of the contrast.
 _TOO_MUCH = 1.15  # A score that rises by this much shows oversharpening, which the prior may like.
 
 
@@ -18,6 +19,10 @@ def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
     blurs_mm = _BLURS_PX * fit.corrected.observations.optics.pixel_mm
     sharp, *trials = fit.along("blur_mm2", blurs_mm**2) or [fit]
     if not trials or trials[0].cost > _NOISE * sharp.cost:
+        return sharp
+    # Noise hides the finest detail, and any image is then the better liked for being sharpened.
+    noisy = sharp.corrected.quick.unexplained > _MOST_UNEXPLAINED
+    if noisy or min(trial.score for trial in trials[:3]) > _POSSIBLE * sharp.score:
         return sharp
     if critic and not critic.may_be_blurred(sharp.corrected):
         return sharp

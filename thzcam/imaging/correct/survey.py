@@ -30,7 +30,7 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
         plastic = with_bench_fitted(find_faults(noted, is_complex=True), request)
         if is_of_sample(entered) or not critic or critic.can_draw(plastic):
             return plastic
-    if bench and critic:  # Only now, since a ripple could pass for any plastic.
+    if bench:  # Only now, since a ripple could pass for any plastic.
         real = bench.with_ripple(real)
     return replace(real, shifts_phase=True) if phase.is_evident(real) else real
 

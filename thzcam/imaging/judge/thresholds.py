@@ -1,8 +1,8 @@
 """Where a doubt becomes a warning."""
 
 # Fitted to random benches: `python benchmarks/rough_benches.py --refit` prints the best values.
-ERROR_SCALE, ERROR_POWERS = 0.43, (0.48, -0.14, -1.11, 0.47, 0.52, 5.69, 0.4)  # Of `risk.Signs`.
-LEAST_EXPECTED_SSIM = 0.9  # Of 1,300 benches, under 1 % are then wrong in silence.
+ERROR_SCALE, ERROR_POWERS = 0.198, (0.4, -0.16, -1.55, 0.47, 0.48, 3.91, 0.36)  # Of `risk.Signs`.
+LEAST_EXPECTED_SSIM = 0.9  # Over 2,500 benches, 8 % of the good images then warn.
 UNEXPLAINED_WITHOUT_PRIOR = 0.35  # The share of the contrast that a new reading would miss.
 
 UNEXPLAINED = 0.8  # With this much missed, the error bars of any method mean little.

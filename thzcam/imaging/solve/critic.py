@@ -36,7 +36,8 @@ class LearnedCritic:
         return self.estimate(corrected).amplitude.astype(np.float32)
 
     def expected_ssim(self, corrected: Corrected) -> float:
-        return self._signs(corrected).expected_ssim
+        """A beam shades the image whether or not its ripple is fitted, so that is left aside."""
+        return self._signs(corrected)._replace(shading=1.0).expected_ssim
 
     def is_convinced(self, corrected: Corrected) -> bool:
         sure = self.expected_ssim(corrected) > _CONVINCING_SSIM
