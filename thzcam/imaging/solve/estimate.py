@@ -91,7 +91,9 @@ def _with_more_chains(first: Estimate, corrected: Corrected, request: Request) -
     more = _sample(corrected, reseeded, Effort(_IN_DOUBT, chains - _REAL.chains), None)
     assert more.amplitude_sd is not None
     variances = np.array([first.amplitude_sd, more.amplitude_sd]) ** 2
-    weights = np.array([_REAL.chains, chains - _REAL.chains]) / (variances.mean((1, 2)) + 1e-30)
+    # The first pair counts for less if it scatters more. If it scatters less, it may just be stuck.
+    scatters = variances.mean(axis=(1, 2)).clip(min=variances[1].mean() + 1e-30)
+    weights = np.array([_REAL.chains, chains - _REAL.chains]) / scatters
     means = np.array([first.amplitude, more.amplitude])
     mean = np.average(means, 0, weights)
     sd = np.sqrt(np.average(variances + (means - mean) ** 2, 0, weights))
