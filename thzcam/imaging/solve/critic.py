@@ -16,7 +16,7 @@ from thzcam.retrieval.scene_maps import RealMaps
 
 _FOR_OPTICS = Annealing(first_sigma=0.3, steps=8, averaged_steps=3)  # From a scene that is near.
 # With the linear test passed too, a search seldom gains: benchmarks/rough_benches.py.
-_CONVINCING_SSIM, _UNBLURRED = 0.925, 1.3
+_CONVINCING_SSIM, _UNBLURRED = 0.935, 1.3
 
 
 class LearnedCritic:
