@@ -77,7 +77,9 @@ class BenchChoice:
         gains = trial.cost < (1 - _RIPPLE_STEP_BIAS) * fit.cost
         if not (trial.undercuts(fit) if best is self.entered else gains):
             return best
-        uneven = self._finished(trial.descended(_RIPPLE_STEPS))
+        if (trial := trial.descended(_RIPPLE_STEPS)).cost > (1 - _RIPPLE_BIAS) * fit.cost:
+            return best
+        uneven = self._finished(trial)
         simpler = best.quick.rival(uneven.problem()).beats(best.quick, _RIPPLE_BIAS)
         return max(best, uneven, key=self.critic.expected_ssim) if simpler else best
 
