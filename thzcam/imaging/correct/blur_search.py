@@ -6,8 +6,9 @@ import numpy as np
 
 from thzcam.imaging.correct.bench_fit import BenchFit, Critic
 
-_BLURS_PX = np.array([0, 0.6, 0.85, 1.1, 1.5])  # Closer trials differ by less than their noise,
-_NOISE = 1.02  # which is about this factor.
+# A soft sample can pass for any blur, and sharpening it by more than this would make it wrong.
+_BLURS_PX = np.array([0, 0.6, 0.85, 1.1])
+_NOISE = 1.02  # Closer trials would differ by less.
 # Shaded scenes gain a little from a false blur, so a true one must cut the doubt to these shares:
 # by total variation alone, and with a critic. Fitted to the samples of benchmarks/benches.py.
 _PROVEN, _CONVINCING = 0.92, 0.8
@@ -22,7 +23,7 @@ def with_best_blur(fit: BenchFit, critic: Critic | None) -> BenchFit:
         return sharp
     # Noise hides the finest detail, and any image is then the better liked for being sharpened.
     noisy = sharp.corrected.quick.unexplained > _MOST_UNEXPLAINED
-    if noisy or min(trial.score for trial in trials[:3]) > _POSSIBLE * sharp.score:
+    if noisy or min(trial.score for trial in trials) > _POSSIBLE * sharp.score:
         return sharp
     if critic and not critic.may_be_blurred(sharp.corrected):
         return sharp
