@@ -61,16 +61,17 @@ class Transfer:
         )
         if optics.beam_ripple is None:
             return np.asarray(down * across)
-        weights = np.array(optics.beam_ripple) @ [1, 1j]
-        rows, cols = self.cosines(weights.shape)
-        return np.asarray(down * across * np.exp(rows @ weights @ cols.T))
+        return np.asarray(down * across * np.exp(self._log_ripple()))
 
     @cached_property
     def ripple_rms(self) -> float:
         """By what share the beam's field strays from a Gaussian's, where the masks are."""
-        weights = np.array(self.optics.beam_ripple or [[(0, 0)]]) @ [1, 1j]
+        return float(self._log_ripple()[self.window].std()) if self.optics.beam_ripple else 0.0
+
+    def _log_ripple(self) -> Field:
+        weights = np.array(self.optics.beam_ripple) @ [1, 1j]
         rows, cols = self.cosines(weights.shape)
-        return float((rows @ weights @ cols.T)[self.window].std())
+        return np.asarray(rows @ weights @ cols.T)
 
     def cosines(self, orders: tuple[int, ...]) -> list[Field]:
         """Of the beam's ripple, (side, orders) down and across. Beyond the masks they level off."""

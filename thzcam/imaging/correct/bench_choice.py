@@ -48,9 +48,11 @@ class BenchChoice:
         return cls(entered, _under_own_faults(start, entered), critic)
 
     @property
-    def shows_no_error(self) -> bool:
-        """By the tests that cost little."""
-        if self.start.may_hide_gap or self._odds >= _USUAL_ODDS:
+    def is_as_entered(self) -> bool:
+        """Whether the tests that cost little leave no room for a search."""
+        if not self.critic or self.start.may_hide_gap or self._odds >= _USUAL_ODDS:
+            return False
+        if not self.critic.is_convinced(self.entered):
             return False
         return not ripple_trial(self.start, if_evident=True).undercuts(self.start)
 

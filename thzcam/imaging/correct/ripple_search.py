@@ -19,7 +19,7 @@ def ripple_trial(fit: BenchFit, if_evident: bool = False) -> BenchFit:
     observations = fit.corrected.observations
     optics = observations.optics
     measured = optics.beam_ripple or observations.readings.runs[0].info.calibration_uuid
-    if measured or optics.detection != "coherent":
+    if measured or observations.linear:
         return fit
     ripple = Ripple().under(envelope(min(_ORDERS, max(optics.shape)), _REACH), _USUAL_RMS)
     free = replace(fit, ripple=ripple, held=tuple(fit.space.names))

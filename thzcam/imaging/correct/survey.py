@@ -21,7 +21,7 @@ def survey(observations: Observations, request: Request, critic: Critic | None) 
         return with_bench_fitted(with_entered_echo(find_faults, observations, True), request)
     entered = with_entered_echo(find_faults, observations, False)
     bench = BenchChoice.of(entered, request, critic)
-    if critic and (not bench or bench.shows_no_error) and critic.is_convinced(entered):
+    if critic and (bench.is_as_entered if bench else critic.is_convinced(entered)):
         return entered
     phase = PhaseSigns.of(entered)
     real = bench.best(rival=phase.shifted) if bench else entered
