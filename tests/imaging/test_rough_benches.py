@@ -10,6 +10,7 @@ import thzcam
 from thzcam.imaging.correct.least_squares import solve_bounded
 from thzcam.imaging.correct.observations import observe
 from thzcam.optics.masks import bernoulli, hadamard
+from thzcam.optics.parameters import Parameters
 from thzcam.optics.ripple import Ripple
 from thzcam.optics.transfer import Transfer
 from thzcam.retrieval.mask_products import stack_of
@@ -52,21 +53,26 @@ def test_one_trouble_is_found_and_passes_for_no_fault(
     run, truth = measure("letter-f", truth={name: value}, **entered)
     result = thzcam.reconstruct(run)
     assert ssim(fitted_scale(result, truth), truth) > 0.9
-    # An echo's phase turns with the last tenth of a millimetre of the stand-off.
-    assert abs(getattr(result.optics, name)) == pytest.approx(abs(value), abs=within)
+    found = getattr(result.optics, name)
+    if name == "echo":  # Its phase turns with the fitted stand-off, so take it at the true one.
+        found = Parameters.of(result.optics)._replace(standoff_mm=10).applied_to(run.optics).echo
+    assert found == pytest.approx(value, abs=within)
     assert kind in kinds(result.corrections)
     assert not kinds(result.corrections) & {"drift", "lag", "spikes", "phase"}
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("beam_tilt_deg", (-0.9, 0.3)), ("beam_radius_mm", 120), ("echo", 0.35j)]
+    ("name", "value", "least"),
+    [("beam_tilt_deg", (-0.9, 0.3), 0.92), ("beam_radius_mm", 120, 0.92), ("echo", 0.35j, 0.91)],
 )
-def test_a_small_part_in_the_open_beam_gets_its_bench_and_no_phase(measure, ssim, name, value):
+def test_a_small_part_in_the_open_beam_gets_its_bench_and_no_phase(
+    measure, ssim, name, value, least
+):
     scene = np.ones((28, 28))
     scene[9:19, 8:12], scene[12:16, 12:21] = 0, 0.5
     run, truth = measure(scene, truth={name: value}, gain=None)
     result = thzcam.reconstruct(run)
-    assert ssim(fitted_scale(result, truth), truth) > 0.9
+    assert ssim(fitted_scale(result, truth), truth) > least
     assert getattr(result.optics, name) == pytest.approx(value, rel=0.3, abs=0.1)
     assert result.phase is None
 
